@@ -1,0 +1,1 @@
+"""The click commands: each parses its options, calls a workflow and prints."""

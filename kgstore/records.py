@@ -1,0 +1,74 @@
+"""What passes between the models, the store and the user, by name and not by number."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Triple = tuple[str, str, str]  # head, relation, tail
+
+
+@dataclass(frozen=True, order=True)
+class Step:
+    """One step of a relation path."""
+
+    relation: str
+    inverse: bool = False
+
+    def __str__(self) -> str:
+        return f"^{self.relation}" if self.inverse else self.relation
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A ∧ B ⇒ C, where the body is the path A, B and the head is the relation C."""
+
+    body: tuple[Step, ...]
+    head: str
+    support: int  # |C(body) ∩ C(head)|
+    jaccard: float  # support / |C(body) ∪ C(head)|
+    confidence: float  # support / |C(body)|
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A walk that exists in the graph: `steps[i]` joins `entities[i]` to `entities[i + 1]`.
+
+    A `path` walk runs from the candidate's head to its tail. A `constant` walk is a fact about one
+    end that implies the candidate. A `similar` walk is the same fact, held by a similar entity.
+    """
+
+    kind: Literal["path", "constant", "similar"]
+    steps: tuple[Step, ...]
+    entities: tuple[str, ...]
+    support: int | None = None  # of the rule that the walk satisfies
+    confidence: float | None = None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An edge that the graph may be missing."""
+
+    head: str
+    relation: str
+    tail: str
+    score: float
+    confidence: float
+    why: tuple[str, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+    head_name: str = ""
+    relation_name: str = ""
+    tail_name: str = ""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One write of candidates, which replaces earlier ones of the same source and relations."""
+
+    id: str
+    source: str  # the command or composed relation
+    relations: tuple[str, ...] | None  # None: every relation
+    created: str  # ISO 8601, UTC
+    fingerprint: str
+    version: str
+    seed: int
+    settings: dict[str, Any] = field(default_factory=dict)
+    metrics: dict[str, Any] = field(default_factory=dict)

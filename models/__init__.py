@@ -1,0 +1,1 @@
+"""Scorers, training, evaluation, composers and the predictor. Nothing here knows Neo4j."""

@@ -1,0 +1,1 @@
+"""New relations, composed from paths."""

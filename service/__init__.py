@@ -1,0 +1,1 @@
+"""Workflows, which are the Python API, and the HTTP API and report on top of them."""
