@@ -45,3 +45,30 @@ def build_adjacency(triples: Ints, entity_count: int) -> Adjacency:
         slot_edges=np.append(starts, len(order)),
         targets=targets[order].astype(np.int32),
     )
+
+
+def find_slots(graph: Adjacency, sources: Ints, steps: Ints) -> Ints:
+    """The slot of each (source, step), or -1 where it has no targets."""
+    if not len(graph.slot_step):
+        return np.full(len(sources), -1)
+    low, stop = graph.entity_slots[sources], graph.entity_slots[sources + 1]
+    high = stop
+    while (open_ := low < high).any():
+        middle = (low + high) // 2
+        before = graph.slot_step.take(middle, mode="clip") < steps
+        low, high = np.where(open_ & before, middle + 1, low), np.where(before, high, middle)
+    return np.where((low < stop) & (graph.slot_step.take(low, mode="clip") == steps), low, -1)
+
+
+def answer_counts(graph: Adjacency, sources: Ints, steps: Ints) -> Ints:
+    """How many targets each (source, step) has."""
+    slots = find_slots(graph, sources, steps)
+    return np.where(slots >= 0, graph.slot_edges[slots + 1] - graph.slot_edges[slots], 0)
+
+
+def answers(graph: Adjacency, sources: Ints, steps: Ints) -> tuple[Ints, Ints]:
+    """Every target of each (source, step), as the query's position and the target."""
+    counts = answer_counts(graph, sources, steps)
+    rows = np.repeat(np.arange(len(sources)), counts)
+    first = graph.slot_edges[find_slots(graph, sources, steps)] - (np.cumsum(counts) - counts)
+    return rows, graph.targets[first[rows] + np.arange(len(rows))].astype(np.int64)

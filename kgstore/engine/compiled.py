@@ -17,6 +17,12 @@ def kernel(function: Kernel) -> Kernel:
     return cast(Kernel, numba.njit(cache=True, nogil=True)(function))
 
 
+def vectorised(function: Kernel) -> Kernel:
+    """A kernel of floating-point loops, which may be reordered and never checks a division."""
+    options = {"fastmath": True, "error_model": "numpy"}
+    return cast(Kernel, numba.njit(cache=True, nogil=True, **options)(function))
+
+
 def inlined(function: Kernel) -> Kernel:
     """A small kernel that is compiled into its callers."""
     return cast(Kernel, numba.njit(cache=True, nogil=True, inline="always")(function))

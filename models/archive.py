@@ -1,0 +1,58 @@
+"""The file format of models and checkpoints: safetensors, with a JSON document inside."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+from torch import Tensor
+
+from kgstore.atomic import replacing
+from kgstore.errors import KgstoreError
+
+FORMAT_VERSION = 1
+_DOCUMENT = "document.json"
+
+
+@dataclass(frozen=True)
+class Archive:
+    document: dict[str, Any]
+    tensors: dict[str, Tensor]
+
+    def group(self, prefix: str) -> dict[str, Tensor]:
+        """The tensors that `grouped` put under this prefix."""
+        start = f"{prefix}/"
+        return {k.removeprefix(start): v for k, v in self.tensors.items() if k.startswith(start)}
+
+
+def grouped(prefix: str, tensors: Mapping[str, Any]) -> dict[str, Tensor]:
+    """Name tensors or arrays `prefix/name`."""
+    return {f"{prefix}/{name}": torch.as_tensor(value) for name, value in tensors.items()}
+
+
+def write_archive(path: Path, archive: Archive) -> None:
+    text = json.dumps({"format": FORMAT_VERSION, **archive.document})
+    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in archive.tensors.items()}
+    tensors[_DOCUMENT] = torch.frombuffer(bytearray(text.encode()), dtype=torch.uint8)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as partial:
+        partial.write_bytes(save(tensors))
+
+
+def read_archive(path: Path, remedy: str) -> Archive:
+    """Open an archive. `remedy` tells the user how to make it again if it is damaged."""
+    try:
+        tensors = load(path.read_bytes())
+        document = json.loads(tensors.pop(_DOCUMENT).numpy().tobytes())
+    except (SafetensorError, KeyError, ValueError) as error:
+        raise KgstoreError(f"{path} is damaged or incomplete. {remedy}") from error
+    if document["format"] > FORMAT_VERSION:
+        raise KgstoreError(
+            f"{path} has format version {document['format']}, and this kgstore reads up to "
+            f"{FORMAT_VERSION}. Upgrade kgstore."
+        )
+    return Archive(document, tensors)

@@ -1,0 +1,26 @@
+"""Where tensors live, and at what precision products are taken."""
+
+from functools import cache
+
+import torch
+
+from kgstore.errors import KgstoreError
+
+
+def choose_device(name: str) -> torch.device:
+    """Resolve `auto`, `cpu` or `cuda`."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda" and not torch.cuda.is_available():
+        raise KgstoreError("PyTorch finds no CUDA GPU on this machine. Use --device cpu.")
+    return torch.device(name)
+
+
+@cache
+def product_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware multiplies it natively; emulated, it is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
