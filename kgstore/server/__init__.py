@@ -1,1 +1,7 @@
-"""The local Neo4j server."""
+"""The Neo4j server that kgstore runs for a workspace."""
+
+from kgstore.server.jars import NEO4J_VERSION
+from kgstore.server.launch import Memory
+from kgstore.server.local import LocalServer, Status
+
+__all__ = ["NEO4J_VERSION", "LocalServer", "Memory", "Status"]

@@ -1,0 +1,95 @@
+"""What every command shares: its options, its workspace, and the choice of text or JSON."""
+
+import functools
+import sys
+from collections.abc import Callable
+from contextlib import nullcontext, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kgstore.cli.output import as_json
+
+if TYPE_CHECKING:
+    from kgstore.service.workspace import Workspace
+
+_GIVEN = "kgstore.options"
+
+
+def shared_options() -> list[click.Parameter]:
+    """Options that mean the same before and after the name of a command."""
+
+    def remember(context: click.Context, option: click.Parameter, value: Any) -> None:
+        if value:
+            given = context.meta.setdefault(_GIVEN, {})
+            given[option.name] = given.get(option.name, ()) + value if option.multiple else value
+
+    option = functools.partial(click.Option, expose_value=False, callback=remember)
+    path = click.Path(path_type=Path)
+    return [
+        option(["--json"], is_flag=True, help="Print one JSON document."),
+        option(
+            ["--home"],
+            type=path,
+            metavar="FOLDER",
+            help="The workspace. Default: $KGSTORE_HOME, or ./.kgstore.",
+        ),
+        option(["--env-file"], type=path, help="Read NEO4J_URI and its login from this file."),
+        option(
+            ["--key"],
+            multiple=True,
+            metavar="LABEL.PROPERTY",
+            help="In your own database, the property that identifies a label's nodes. Repeatable.",
+        ),
+        option(["--label"], multiple=True, help="Use only nodes with this label. Repeatable."),
+        option(["--type"], multiple=True, help="Use only relationships of this type. Repeatable."),
+    ]
+
+
+class Session:
+    """One run of a command."""
+
+    def __init__(self, context: click.Context) -> None:
+        self._context = context
+        self._given = context.meta.get(_GIVEN, {})
+        self._stdout = sys.stdout
+        self.json = "json" in self._given
+
+    @functools.cached_property
+    def workspace(self) -> "Workspace":
+        return self.open()
+
+    def open(self, *, local: bool = False) -> "Workspace":
+        """The workspace that the options name. It is closed when the command ends."""
+        from kgstore.service.workspace import Workspace
+        from kgstore.store import Selection
+
+        given = self._given
+        selection = Selection(given.get("key", ()), given.get("label", ()), given.get("type", ()))
+        workspace = Workspace(
+            given.get("home"), env_file=given.get("env_file"), selection=selection, local=local
+        )
+        return self._context.with_resource(workspace)
+
+    def show(self, document: object, render: Callable[[], object]) -> None:
+        """Print `document` under --json, and otherwise call `render`."""
+        if self.json:
+            print(as_json(document), file=self._stdout)
+        else:
+            render()
+
+
+def command(function: Callable[..., None]) -> click.Command:
+    """Like `click.command`, with the shared options, and a `Session` as the first argument."""
+
+    @functools.wraps(function)
+    def run(**arguments: object) -> None:
+        session = Session(click.get_current_context())
+        # Whatever a library prints must not end up inside the JSON.
+        with redirect_stdout(sys.stderr) if session.json else nullcontext():
+            function(session, **arguments)
+
+    built = click.command(run)
+    built.params.extend(shared_options())
+    return built

@@ -1,0 +1,46 @@
+"""Private folders and files, and locks between processes."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import BaseFileLock, Timeout
+
+from kgstore.progress import log
+
+
+def make_private_folder(folder: Path) -> None:
+    """Create a folder that other users cannot enter and git ignores.
+
+    One that already holds files may be the user's own project, and is left as it is.
+    """
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not any(folder.iterdir()):
+        folder.chmod(0o700)
+        (folder / ".gitignore").write_text("*\n")
+
+
+def write_private_file(path: Path, text: str) -> None:
+    """Replace a file all at once with one that only this user can read."""
+    partial = path.with_name(path.name + ".partial")
+    partial.touch(mode=0o600)
+    with partial.open("w", encoding="utf-8") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+@contextmanager
+def holding(lock: BaseFileLock, doing: str) -> Iterator[None]:
+    """Hold a lock, and say so if that means waiting. A lock ends with the process that holds it."""
+    try:
+        lock.acquire(timeout=0.5)
+    except Timeout:
+        log.info("Waiting for another kgstore command, which is %s...", doing)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,73 @@
+"""Start, stop and find a workspace's Neo4j."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from kgstore import cypher
+from kgstore.errors import KgstoreError
+from kgstore.service.workspace import Workspace
+
+BROWSER_FILES = Path(cypher.__file__).with_name("browser")
+
+
+@dataclass(frozen=True)
+class DatabaseStatus:
+    """The database that commands in this workspace use."""
+
+    running: bool
+    uri: str | None
+    local: bool
+    pid: int | None = None
+    problem: str | None = None  # why a server at NEO4J_URI cannot be used
+
+
+@dataclass(frozen=True)
+class BrowserLogin:
+    """All that it takes to see the graph in Neo4j Browser."""
+
+    running: bool
+    uri: str
+    url: str | None
+    username: str
+    password: str | None  # the local server's; the user's own is never repeated
+    files: Path  # the style and the saved queries
+
+
+def status(workspace: Workspace) -> DatabaseStatus:
+    """Look, without starting anything."""
+    if workspace.remote is None:
+        return _local_status(workspace)
+    try:
+        workspace.store  # noqa: B018 (connecting is the check)
+    except KgstoreError as error:
+        return DatabaseStatus(False, workspace.remote.address, local=False, problem=str(error))
+    return DatabaseStatus(True, workspace.remote.address, local=False)
+
+
+def start(workspace: Workspace) -> DatabaseStatus:
+    """Start the local server, or check the one at NEO4J_URI."""
+    workspace.store  # noqa: B018
+    return status(workspace)
+
+
+def stop(workspace: Workspace) -> DatabaseStatus:
+    """Stop the local server, once no command is changing it. One at NEO4J_URI is left alone."""
+    if workspace.server.folder.exists():
+        with workspace.lock():
+            workspace.server.stop()
+    return _local_status(workspace)
+
+
+def browser(workspace: Workspace) -> BrowserLogin:
+    """Start the server if need be, and give a link that opens on the best candidates."""
+    start(workspace)
+    login = workspace.login()
+    lines = (BROWSER_FILES / "best_candidates.cypher").read_text(encoding="utf-8").splitlines()
+    url = workspace.browser_url(" ".join(line for line in lines if not line.startswith("//")))
+    password = None if workspace.remote else login.password
+    return BrowserLogin(True, login.address, url, login.username, password, BROWSER_FILES)
+
+
+def _local_status(workspace: Workspace) -> DatabaseStatus:
+    server = workspace.server.status()
+    return DatabaseStatus(server.running, server.uri, local=True, pid=server.pid)
