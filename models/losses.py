@@ -20,6 +20,19 @@ def sampled_softmax(
     return loss
 
 
+def chances(
+    queries: Tensor, positives: Tensor, negatives: Tensor, correction: Tensor, columns: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The softmax's share for each right answer (B,), and for the negatives (B, N)."""
+    own = torch.arange(len(columns), device=columns.device), columns
+    logits = torch.addmm(correction.to(queries.dtype), queries, negatives.T)
+    logits[own] = positives.to(queries.dtype)  # scatter_ would copy all of a bfloat16 matrix
+    shares = logits.softmax(1)
+    right = shares[own].float()
+    shares[own] = shares.new_zeros(())
+    return right, shares
+
+
 class _SampledSoftmax(torch.autograd.Function):
     @staticmethod
     def forward(
@@ -31,11 +44,9 @@ class _SampledSoftmax(torch.autograd.Function):
         columns: Tensor,
     ) -> Tensor:
         dtype = product_dtype(queries.device)
-        queries, negatives, own = queries.to(dtype), negatives.to(dtype), columns[:, None]
-        logits = torch.addmm(correction.to(dtype), queries, negatives.T)
-        chances = logits.scatter_(1, own, positives[:, None].to(dtype)).softmax(1)
-        right = chances.gather(1, own)[:, 0].float()
-        context.save_for_backward(queries, negatives, chances.scatter_(1, own, 0.0), right)
+        queries, negatives = queries.to(dtype), negatives.to(dtype)
+        right, wrong = chances(queries, positives, negatives, correction, columns)
+        context.save_for_backward(queries, negatives, wrong, right)
         return -right.clamp(min=1e-30).log().sum()
 
     @staticmethod

@@ -55,9 +55,11 @@ def update_rows_by_index(
 def update_rows(weights: Floats, squares: Floats, rows: Ints, values: Floats, rate: float) -> None:
     """`update_rows_by_index` without its temporary arrays."""
     scale = np.float32(rate)
-    for i, row in enumerate(rows):
-        for j in range(values.shape[1]):
-            squares[row, j] += values[i, j] * values[i, j]
-    for i, row in enumerate(rows):
-        for j in range(values.shape[1]):
-            weights[row, j] -= scale * values[i, j] / np.sqrt(squares[row, j])
+    for i in range(len(rows)):
+        total, value = squares[rows[i]], values[i]
+        for j in range(len(value)):
+            total[j] += value[j] * value[j]
+    for i in range(len(rows)):
+        weight, total, value = weights[rows[i]], squares[rows[i]], values[i]
+        for j in range(len(value)):
+            weight[j] -= scale * value[j] / np.sqrt(total[j])

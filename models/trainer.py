@@ -103,7 +103,7 @@ class Trainer:
         batch = {name: x.to(self.scorer.device, non_blocking=True) for name, x in batch.items()}
         for group, full_rate in zip(self.optimizer.param_groups, self._rates, strict=True):
             group["lr"] = rate * full_rate
-        self.scorer.loss(batch).backward()  # type: ignore[no-untyped-call]
+        self.scorer.backward(batch)
         self.optimizer.step()
         self.optimizer.zero_grad()
         self.scorer.constrain(batch)

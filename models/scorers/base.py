@@ -55,6 +55,10 @@ class Scorer(nn.Module, ABC, Generic[Settings]):
     def loss(self, batch: Batch) -> Tensor:
         """The loss of one batch. Anything random belongs in the sampler."""
 
+    def backward(self, batch: Batch) -> None:
+        """Give the parameters the gradient of `loss`. A model may know a faster way."""
+        self.loss(batch).backward()  # type: ignore[no-untyped-call]
+
     def rank_all(self, heads: Tensor, steps: Tensor) -> Tensor:
         """The final order of all tails, for a model that re-ranks a shortlist of `score_all`."""
         return self.score_all(heads, steps)

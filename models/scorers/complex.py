@@ -1,7 +1,7 @@
 """ComplEx (Trouillon et al. 2016), with inverse relations, N3 and relation prediction."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from kgstore.graph import Graph
 from kgstore.models.losses import sampled_softmax
 from kgstore.models.sampling import Batch, EdgeSampler, Sampler, SharedNegatives
 from kgstore.models.scorers.base import Scorer, ScorerSettings
+from kgstore.models.scorers.complex_gradient import ENTITY_ROWS, gradients
 
 
 @dataclass(frozen=True)
@@ -44,47 +45,42 @@ class ComplEx(Scorer[ComplExSettings]):
         return _WithNegativeSteps(graph, self.settings.batch_size, self.settings.negatives, seed)
 
     def loss(self, batch: Batch) -> Tensor:
-        heads, tails, negatives = self.entity_rows(
-            batch["heads"], batch["tails"], batch["negatives"]
-        )
+        heads, tails, negatives = self.entity_rows(*(batch[name] for name in ENTITY_ROWS))
         relations = nn.functional.embedding(batch["steps"], self.relations)
         other_relations = nn.functional.embedding(batch["negative_steps"], self.relations)
-        queries, relation_queries, scores, n3 = _Products.apply(heads, relations, tails)  # type: ignore[no-untyped-call]
+        queries = multiply(heads, relations)
+        scores = (queries * tails).sum(1)
         tail_loss = sampled_softmax(
             queries, scores, negatives, batch["correction"], batch["columns"]
         )
         relation_loss = sampled_softmax(
-            relation_queries,
+            multiply(heads, tails, conjugate_left=True),
             scores,
             other_relations,
             batch["step_correction"],
             batch["step_columns"],
         )
-        weights = self.settings
-        total: Tensor = tail_loss + weights.relation_weight * relation_loss + weights.n3_weight * n3
-        return total
+        parts = torch.cat([heads, relations, tails]).unflatten(1, (-1, 2))
+        n3 = parts.square().sum(2).pow(1.5).sum()
+        settings = self.settings
+        return tail_loss + settings.relation_weight * relation_loss + settings.n3_weight * n3
+
+    def backward(self, batch: Batch) -> None:
+        if self.device.type != "cpu":
+            return super().backward(batch)
+        weights = self.settings.relation_weight, self.settings.n3_weight
+        to_entities, self.relations.grad = gradients(
+            self.entities.data, self.relations.data, batch, *weights
+        )
+        if self.entities.requires_grad:
+            self.entities.grad = to_entities
+        return None
 
 
 def multiply(left: Tensor, right: Tensor, *, conjugate_left: bool = False) -> Tensor:
     """The elementwise complex product of rows."""
     a, b = (torch.view_as_complex(rows.unflatten(-1, (-1, 2))) for rows in (left, right))
     return torch.view_as_real((a.conj() if conjugate_left else a) * b).flatten(-2)
-
-
-def products(heads: Tensor, relations: Tensor, tails: Tensor) -> tuple[Tensor, ...]:
-    """The query for a tail, the query for a relation, each fact's score, and N3."""
-    queries = multiply(heads, relations)
-    squared_moduli = torch.cat([heads, relations, tails]).unflatten(-1, (-1, 2)).square().sum(-1)
-    return (
-        queries,
-        multiply(heads, tails, conjugate_left=True),
-        (queries * tails).sum(1),
-        squared_moduli.pow(1.5).sum(),
-    )
-
-
-class _Products:
-    apply = staticmethod(products)
 
 
 class _WithNegativeSteps(EdgeSampler):
