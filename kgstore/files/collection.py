@@ -1,0 +1,71 @@
+"""Gathering one file's facts, batch by batch, within the limits."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kgstore.errors import KgstoreError
+from kgstore.facts import COLUMNS
+from kgstore.files.table import TEXT, quoted
+from kgstore.limits import MAX_IDENTIFIER_BYTES, MAX_RELATIONS, require_memory
+
+Complaint = Callable[[str, object], KgstoreError]  # from a message and a row's number
+
+_COPIES_IN_MEMORY = 5  # the batches, the joined frame, and the tables that find duplicates
+
+
+@dataclass
+class Collection:
+    """What one file holds. Its facts are in order, with duplicates."""
+
+    path: str
+    format: str
+    columns: tuple[str, ...]
+    complain: Complaint
+    skipped: Counter[str] = field(default_factory=Counter)
+    names: dict[str, str] = field(default_factory=dict)
+    relation_names: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
+    nodes: Counter[str] = field(default_factory=Counter)  # rows in a list of nodes, by id
+    relations: set[str] = field(default_factory=set)
+    _batches: list[pd.DataFrame] = field(default_factory=list)
+    _bytes: int = 0
+
+    def add(self, facts: pd.DataFrame) -> None:
+        """Keep a batch of facts, indexed by row number, unless one is past a limit."""
+        self.check_identifiers(facts)
+        self.relations.update(facts["relation"].unique())
+        if len(self.relations) > MAX_RELATIONS:
+            raise self.complain(
+                f"more relations than the limit of {MAX_RELATIONS:,}. Keep fewer, or use "
+                "--columns if the wrong column was taken as the relation.",
+                None,
+            )
+        self._bytes += int(facts.memory_usage(deep=True).sum())
+        require_memory(f"Reading {self.path}", _COPIES_IN_MEMORY * self._bytes, "Load less of it.")
+        self._batches.append(facts)
+
+    def check_identifiers(self, batch: pd.DataFrame) -> None:
+        faults = []
+        for role, values in batch.items():
+            sizes = pc.binary_length(pa.array(values)).to_numpy(zero_copy_only=False)
+            too_long = f"is longer than the limit of {MAX_IDENTIFIER_BYTES:,} bytes. Shorten it."
+            for wrong, fault in (
+                (sizes == 0, "is empty. Fill it in, or remove the row."),
+                (sizes > MAX_IDENTIFIER_BYTES, too_long),
+                (values.str.contains("\0", regex=False), "holds a null byte. Remove it."),
+            ):
+                if wrong.any():
+                    faults.append((int(wrong.argmax()), f"the {role} {fault}"))
+        if faults:
+            at, fault = min(faults)
+            raise self.complain(f"in {quoted(list(batch.iloc[at]))} {fault}", batch.index[at])
+
+    def facts(self) -> pd.DataFrame:
+        if not self._batches:
+            return pd.DataFrame(columns=COLUMNS, dtype=TEXT)
+        return pd.concat(self._batches)
