@@ -1,0 +1,15 @@
+// What tells an ingested graph from a user's own: how many `nodes` are not kgstore's records, how
+// many are :Entity, and what the :KgStore marker says. Counts come from Neo4j's statistics.
+CALL () { MATCH (n) RETURN count(n) AS total }
+CALL () { MATCH (n:Entity) RETURN count(n) AS entities }
+CALL () {
+  MATCH (n:KgRelation) RETURN count(n) AS own
+  UNION ALL MATCH (n:KgRule) RETURN count(n) AS own
+  UNION ALL MATCH (n:KgRun) RETURN count(n) AS own
+  UNION ALL MATCH (n:KgRejection) RETURN count(n) AS own
+}
+WITH total - sum(own) AS others, total, entities
+OPTIONAL MATCH (marker:KgStore)
+WITH others, entities, count(marker) AS markers, max(marker.format) AS format,
+     count(marker.ingested) > 0 AS ingested, sum(marker.revision) AS revision
+RETURN others - markers AS nodes, entities, format, ingested, revision

@@ -1,0 +1,3 @@
+// Every `label` in use.
+CALL db.labels() YIELD label
+RETURN label

@@ -1,0 +1,4 @@
+// Every `run`, newest first.
+MATCH (run:KgRun)
+WITH run ORDER BY run.position DESC
+RETURN properties(run) AS run

@@ -1,0 +1,93 @@
+"""Transactions on one Neo4j database, with the driver's failures put in a user's words."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from neo4j import READ_ACCESS, WRITE_ACCESS, GraphDatabase, Transaction
+from neo4j.exceptions import AuthError, DriverError, Neo4jError
+
+from kgstore.errors import KgstoreError
+
+OLDEST_SERVER = (5, 26)  # the first with dynamic relationship types
+
+
+class Connection:
+    def __init__(self, uri: str, username: str, password: str, database: str | None) -> None:
+        self._address = re.sub(r"//.*@", "//", uri)  # a message must not repeat a password
+        self._username, self._database = username, database
+        try:
+            self._driver = GraphDatabase.driver(
+                uri,
+                auth=(username, password),
+                connection_timeout=10,
+                connection_acquisition_timeout=20,
+                liveness_check_timeout=5,  # so that a long job outlives a restart of the server
+                notifications_min_severity="OFF",
+                telemetry_disabled=True,
+            )
+        except (DriverError, ValueError) as error:
+            raise KgstoreError(
+                f"{self._address!r} is not a Neo4j address. Set NEO4J_URI to one such as "
+                "bolt://localhost:7687, with the login in NEO4J_USERNAME and NEO4J_PASSWORD."
+            ) from error
+
+    def verify(self) -> None:
+        """Fail now if the server is absent, refuses the login or is too old."""
+        try:
+            agent = self._driver.get_server_info().agent
+        except Neo4jError as error:
+            raise self._refusal(error) from error
+        except (DriverError, ValueError) as error:  # ValueError: the host name is unknown
+            raise KgstoreError(
+                f"No Neo4j server answers at {self._address}. Start it or correct NEO4J_URI, or "
+                "unset that to use kgstore's own server."
+            ) from error
+        if tuple(map(int, re.findall(r"\d+", agent)[1:3])) < OLDEST_SERVER:
+            raise KgstoreError(f"The server is {agent}, which is too old. Use Neo4j 5.26 or later.")
+
+    def close(self) -> None:
+        self._driver.close()
+
+    @contextmanager
+    def transaction(self, *, write: bool) -> Iterator[Transaction]:
+        """Commit if `write` and the block ends normally. Otherwise nothing is kept."""
+        mode = WRITE_ACCESS if write else READ_ACCESS
+        try:
+            with (
+                self._driver.session(
+                    database=self._database,
+                    default_access_mode=mode,
+                    bookmark_manager=self._driver.execute_query_bookmark_manager,
+                ) as session,
+                session.begin_transaction() as transaction,
+            ):
+                yield transaction
+                if not write:
+                    transaction.rollback()
+        except Neo4jError as error:
+            raise self._refusal(error) from error
+        except DriverError as error:
+            raise KgstoreError(
+                f"The connection to Neo4j at {self._address} was lost. Nothing is half-written: "
+                "run the same command again, once the server is up if it is your own."
+            ) from error
+
+    def _refusal(self, error: Neo4jError) -> KgstoreError:
+        code, reason = error.code or "", (error.message or "").partition("\n")[0].rstrip(". ")
+        if isinstance(error, AuthError) or code.endswith("AuthenticationRateLimit"):
+            return KgstoreError(
+                f"Neo4j at {self._address} refused the password for {self._username!r}. "
+                "Check NEO4J_USERNAME and NEO4J_PASSWORD."
+            )
+        if code.endswith("DatabaseNotFound"):
+            return KgstoreError(f"Neo4j has no database {self._database!r}. Check NEO4J_DATABASE.")
+        if code.endswith("AccessMode"):
+            return KgstoreError("This query would write, and `query` is read-only. Use Browser.")
+        if "OutOfMemory" in code:
+            return KgstoreError(
+                "Neo4j ran out of memory and undid the step. Give it a larger heap, or ask for less."
+            )
+        if error.is_retryable():
+            return KgstoreError(f"Neo4j undid the step: {reason}. Run the same command again.")
+        return KgstoreError(f"Neo4j refused: {reason}.")

@@ -1,0 +1,142 @@
+"""Adding facts, as a plan of small transactions that any later ingest can pick up from."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kgstore.adjacency import Ints
+from kgstore.errors import KgstoreError
+from kgstore.facts import Facts
+from kgstore.graph import Graph
+from kgstore.limits import MAX_RELATIONS
+from kgstore.store.keys import ADDED_LABEL
+from kgstore.store.reading import read_graph, relation_names
+from kgstore.store.review import Edge, accepted_edges, candidate_edges
+from kgstore.store.view import View
+
+BATCH = 50_000  # facts or entities in a transaction, which Neo4j holds in its heap
+
+Write = Callable[[View], int]  # gives the number of facts that it added
+
+
+def plan(view: View, facts: Facts) -> list[Write]:
+    """The writes that are still needed. There are none once the database holds all of `facts`."""
+    relations = list(facts.frame["relation"].unique())
+    if len({*view.types, *relations}) > MAX_RELATIONS:
+        raise KgstoreError(
+            f"These facts would take the graph past the limit of {MAX_RELATIONS:,} relations. "
+            "Check that the relation is in the right column, or merge rare relations."
+        )
+    if not relations:
+        return []
+    # A few types are read through their index, and many are read faster in one scan.
+    known = read_graph(view, only=relations if len(relations) <= 16 else ())
+    wanted, added = _number(known, facts)
+    present = known.renumbered(wanted.entities, wanted.relations).contains(wanted.triples)
+    new = wanted.triples[~present]  # sorted by head, so a node's edges lie together on disk
+    return [
+        *_entity_writes(view, facts, added),
+        *_relation_writes(view, facts, relations),
+        *_review_writes(view, wanted, any_present=bool(present.any())),
+        *(partial(_add_facts, wanted, new[i : i + BATCH]) for i in range(0, len(new), BATCH)),
+    ]
+
+
+def _number(known: Graph, facts: Facts) -> tuple[Graph, list[str]]:
+    """The facts as a graph that extends `known`, and the entities that are new, as in the file."""
+    ends, texts = pd.factorize(pd.concat([facts.frame["head"], facts.frame["tail"]]))
+    middles, relations = pd.factorize(facts.frame["relation"])
+    ids = texts.tolist()
+    found = known.encode((text, "", text) for text in ids)[:, 0]
+    added = [text for text, number in zip(ids, found, strict=True) if number < 0]
+    found[found < 0] = known.entity_count + np.arange(len(added))
+    added_ids = added
+    if known.namespaced:
+        added_ids = [f"{ADDED_LABEL}:{text}" for text in added]
+        keys = {entity.removeprefix(f"{label}:") for entity, label in known.labels.items()}
+        for text in keys.intersection(added):
+            known.entity(text)  # raises, with the ids that share this bare key
+    heads, tails = found[ends].reshape(2, -1)
+    wanted = replace(
+        known,
+        entities=[*known.entities, *added_ids],
+        relations=relations.tolist(),
+        triples=np.column_stack([heads, middles, tails]),
+    )
+    return wanted, added
+
+
+def _entity_writes(view: View, facts: Facts, added: list[str]) -> Iterator[Write]:
+    label = "Entity" if view.owned else ADDED_LABEL
+    rows = [(id_, facts.names.get(id_, id_), facts.labels.get(id_)) for id_ in added]
+    for i in range(0, len(rows), BATCH):
+        yield _write("ingest/add_entities", name=label, entities=rows[i : i + BATCH])
+    if not view.owned:  # the user's own nodes keep their properties
+        return
+    nodes = view.entities
+    stale = {e for e, name in facts.names.items() if name and name != nodes.names.get(e, e)}
+    stale |= {e for e, kind in facts.labels.items() if kind and kind != nodes.labels.get(e)}
+    changes = [(e, facts.names.get(e), facts.labels.get(e)) for e in stale & nodes.numbers.keys()]
+    for i in range(0, len(changes), BATCH):
+        yield _write("ingest/describe_entities", entities=changes[i : i + BATCH])
+
+
+def _relation_writes(view: View, facts: Facts, relations: list[str]) -> Iterator[Write]:
+    recorded = relation_names(view)
+    rows = [
+        (relation, view.type_of(relation), name)
+        for relation in {*relations, *view.types}
+        for name in [facts.relation_names.get(relation) or recorded.get(relation)]
+        if name != recorded.get(relation) or (view.owned and relation not in recorded)
+    ]
+    if rows:
+        yield _write("ingest/add_relations", relations=rows, ids=[row[0] for row in rows])
+
+
+def _review_writes(view: View, wanted: Graph, *, any_present: bool) -> Iterator[Write]:
+    """An ingested fact is a candidate no more, and no longer rests on having been accepted."""
+    if _among(wanted, candidate_edges(view)):
+        yield partial(_settle, "runs/take_candidates", candidate_edges, wanted)
+    if any_present and _among(wanted, accepted_edges(view)):
+        yield partial(_settle, "ingest/keep_accepted", accepted_edges, wanted)
+
+
+def _among(wanted: Graph, edges: list[Edge]) -> list[Edge]:
+    triples = wanted.encode(edge.triple for edge in edges)
+    stated = wanted.contains(triples) & (triples >= 0).all(axis=1)
+    return [edge for edge, is_stated in zip(edges, stated, strict=True) if is_stated]
+
+
+def _settle(file: str, read: Callable[[View], list[Edge]], wanted: Graph, view: View) -> int:
+    view.run(file, numbers=[edge.number for edge in _among(wanted, read(view))])
+    return 0
+
+
+def _write(file: str, *, name: str = "", **rows: Any) -> Write:
+    def write(view: View) -> int:
+        view.run(file, name=name, **rows)
+        return 0
+
+    return write
+
+
+def _add_facts(graph: Graph, triples: Ints, view: View) -> int:
+    entities, ends = np.unique(triples[:, ::2], return_inverse=True)
+    heads, tails = ends.reshape(-1, 2).T
+    [(right,)] = view.run(
+        "ingest/add_facts",
+        entities=[view.address(graph.entities[entity]) for entity in entities.tolist()],
+        types=[view.type_of(relation) for relation in graph.relations],
+        heads=heads.tolist(),
+        relations=triples[:, 1].tolist(),
+        tails=tails.tolist(),
+    )
+    if right != len(triples):
+        raise KgstoreError(
+            "This release of Neo4j gave facts the wrong type, so they were not kept. Upgrade it."
+        )
+    return len(triples)

@@ -1,0 +1,94 @@
+"""Which property identifies the nodes of each label in a user's own graph."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from neo4j import Record, Transaction
+
+from kgstore.cypher import statement
+from kgstore.errors import KgstoreError, UnknownNameError
+from kgstore.store.naming import named_statement
+
+Keys = dict[str, list[str]]  # properties by label; a node takes the first label that identifies it
+
+ADDED_LABEL = "KgEntity"  # of the entities that `ingest --write` adds to a user's own graph
+_RECORD_LABELS = {"KgStore", "KgRelation", "KgRule", "KgRun", "KgRejection"}
+_USUAL_KEYS = ("id", "key", "uuid", "uid", "uri", "iri", "code", "name", "title")
+_SAMPLE = 10_000
+
+
+def read_labels(transaction: Transaction) -> list[str]:
+    return sorted(set(transaction.run(statement("graph/labels")).value()) - _RECORD_LABELS)
+
+
+def parse_keys(transaction: Transaction, texts: Sequence[str]) -> Keys:
+    """Read `--key` options. Labels and properties may both hold dots, so the database decides."""
+    labels, keys = read_labels(transaction), {}
+    for text in texts:
+        if "." not in text:
+            raise KgstoreError(f"--key {text!r} names no property. Write it as Label.property.")
+        matches = [label for label in labels if text.startswith(f"{label}.")]
+        if not matches:
+            raise UnknownNameError("label", text.partition(".")[0], labels)
+        label = max(matches, key=len)
+        name = text.removeprefix(f"{label}.")
+        if not transaction.run(named_statement("graph/has_property", label), name=name).value()[0]:
+            known = [f"{label}.{row['property']}" for row in _properties(transaction, label)]
+            raise UnknownNameError("property", text, known)
+        keys[label] = [name]
+    return keys
+
+
+def remember_keys(file: Path, database_id: str, given: Keys) -> Keys:
+    """The `given` keys, after those that earlier commands were given for this database."""
+    saved: dict[str, Keys] = json.loads(file.read_text()) if file.exists() else {}
+    keys = saved.get(database_id, {}) | given
+    if keys != saved.get(database_id, {}):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        draft = file.with_suffix(".part")
+        draft.write_text(json.dumps(saved | {database_id: keys}))
+        draft.replace(file)
+    return keys
+
+
+def choose_keys(transaction: Transaction, given: Keys) -> Keys:
+    """The `given` keys, then uniqueness constraints, then the best property of each other label.
+
+    `--label` plays no part, so an entity has the same id whichever labels a command is given.
+    """
+    labels = read_labels(transaction)
+    keys = {label: key for label, key in given.items() if label in labels}
+    if ADDED_LABEL in labels:
+        keys[ADDED_LABEL] = ["id"]
+    constraints = transaction.run(statement("graph/constraints")).values()
+    for label, key in sorted(constraints, key=lambda c: (len(c[1]), -_usualness(c[1][0]), c)):
+        if label in labels:
+            keys.setdefault(label, key)
+    guesses = {
+        label: max(rows, key=_merit)
+        for label in labels
+        if label not in keys
+        and (rows := [row for row in _properties(transaction, label) if row["share"] >= 0.5])
+    }
+    # The wider label first, so that a :Person:Actor is a Person like any other.
+    for label in sorted(guesses, key=lambda g: (guesses[g]["share"] < 1, -guesses[g]["nodes"])):
+        keys[label] = [guesses[label]["property"]]
+    return keys
+
+
+def _properties(transaction: Transaction, label: str) -> list[Record]:
+    return list(transaction.run(named_statement("graph/properties", label), sample=_SAMPLE))
+
+
+def _usualness(name: str) -> int:
+    if name.lower() in _USUAL_KEYS:
+        return 1 + len(_USUAL_KEYS) - _USUAL_KEYS.index(name.lower())
+    return len(_USUAL_KEYS) if name.endswith(("Id", "ID", "_id")) else 0
+
+
+def _merit(row: Record) -> tuple[float, int, bool, float, str]:
+    """Leave out the fewest nodes, but keep to a usual key that only a few of them lack."""
+    usual = _usualness(row["property"])
+    share = row["share"] + (0.02 if usual else 0)
+    return share, usual, row["textual"], -row["length"], row["property"]

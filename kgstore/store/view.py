@@ -1,0 +1,110 @@
+"""One transaction's view of the graph, whether kgstore ingested it or it is the user's own."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from neo4j import Record, Transaction
+
+from kgstore.cypher import statement
+from kgstore.errors import KgstoreError, UnknownNameError
+from kgstore.store.entities import Entities, read_ingested, read_keyed
+from kgstore.store.keys import Keys, choose_keys
+from kgstore.store.naming import CANDIDATE, quoted, relation_of, type_of
+from kgstore.store.selection import Selection
+
+FORMAT = 1
+
+Address = str | int  # an ingested entity's id, or else its node's number in this transaction
+
+_PATTERNS = re.compile(
+    r"\((?P<found>\w+):Entity \{id: (?P<address>[^}]+)\}\)"
+    r"|\((?P<any>\w+):Entity\)"
+    r"|\b(?P<end>head|tail)\.id\b"
+    r"|(?P<facts>:!KG_CANDIDATE)"
+    r"|(?P<name>:<name>)"
+)
+
+
+class View:
+    """Statements are written for an ingested graph, and `run` fits them to this one.
+
+    | In the file              | Means                                 |
+    | `(n:Entity {id: value})` | the entity whose address is `value`   |
+    | `(n:Entity)`             | any entity, of the chosen labels      |
+    | `head.id`, `tail.id`     | that entity's address                 |
+    | `:!KG_CANDIDATE`         | any fact, of the chosen types         |
+    """
+
+    def __init__(self, transaction: Transaction, selection: Selection, given_keys: Keys) -> None:
+        self.transaction, self.selection, self._given_keys = transaction, selection, given_keys
+        state = transaction.run(statement("database/describe")).single(strict=True)
+        if (state["format"] or FORMAT) > FORMAT:
+            raise KgstoreError(
+                f"This database is in kgstore's format {state['format']}, and this version reads "
+                f"only format {FORMAT}. Upgrade kgstore."
+            )
+        self.node_count: int = state["nodes"]
+        self.revision: int = state["revision"]
+        self.owned: bool = state["nodes"] <= 0 or (state["ingested"] and state["entities"] > 0)
+
+    @cached_property
+    def keys(self) -> Keys:
+        return {} if self.owned else choose_keys(self.transaction, self._given_keys)
+
+    @cached_property
+    def entities(self) -> Entities:
+        if self.owned:
+            return read_ingested(self.transaction, self.selection.labels)
+        return read_keyed(self.transaction, self.keys, self.selection.labels)
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        """The relationship type of each relation that has facts."""
+        found = self.transaction.run(statement("graph/types")).value()
+        return {relation_of(type_): type_ for type_ in found if type_ != CANDIDATE}
+
+    def type_of(self, relation: str) -> str:
+        return self.types.get(relation) or type_of(relation)
+
+    def address(self, entity: str) -> Address:
+        return entity if self.owned else self.entities.numbers.get(entity, -1)
+
+    def entity(self, address: Address) -> str:
+        return address if isinstance(address, str) else self._ids[address]
+
+    def run(
+        self, file: str, *, only: Sequence[str] = (), name: str = "", **parameters: Any
+    ) -> list[Record]:
+        """Run a statement on the facts of `only` these relations, with `name` for its `<name>`."""
+
+        def fitted(match: re.Match[str]) -> str:
+            if match["name"]:
+                return f":{quoted(name)}"
+            if match["facts"]:
+                types = [self.type_of(relation) for relation in only or self._chosen_relations]
+                return ":" + "|".join(map(quoted, types)) if types else match[0]
+            if match["any"] and (self.selection.labels or not self.owned):
+                parameters["excluded"] = [*self.entities.keyless, *self.entities.unchosen.values()]
+                labels = "Entity" if self.owned else "|".join(map(quoted, self.keys)) or "!%&%"
+                return f"({match['any']}:{labels} WHERE NOT id({match['any']}) IN $excluded)"
+            if self.owned:
+                return match[0]
+            if match["end"]:
+                return f"id({match['end']})"
+            return f"({match['found']} WHERE id({match['found']}) = {match['address']})"
+
+        query = _PATTERNS.sub(fitted, statement(file))
+        return list(self.transaction.run(query, parameters))
+
+    @cached_property
+    def _chosen_relations(self) -> Sequence[str]:
+        for relation in self.selection.types:
+            if relation not in self.types:
+                raise UnknownNameError("relationship type", relation, self.types)
+        return self.selection.types
+
+    @cached_property
+    def _ids(self) -> dict[int, str]:
+        return {number: entity for entity, number in self.entities.numbers.items()}
