@@ -79,7 +79,12 @@ class Workspace:
         if self._store is None:
             login = self.login()
             self._store = Store.connect(
-                login.uri, login.username, login.password, login.database, self._selection
+                login.uri,
+                login.username,
+                login.password,
+                login.database,
+                self._selection,
+                home=self.home,
             )
         return self._store
 

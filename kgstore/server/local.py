@@ -93,9 +93,9 @@ class LocalServer:
 
     def _current(self) -> ServerProcess | None:
         """The process of the last start, if it still has the folder that it was started in."""
-        expected = (Launch.read(self.folder).id, self.folder, self.folder)
+        expected = (Launch.read(self.folder).id, self.folder)
         for server in server_processes():
-            if (server.launch_id, server.started_in, server.folder) == expected:
+            if (server.launch_id, server.started_in) == expected and server.runs_in(self.folder):
                 return server
         return None
 
@@ -104,7 +104,7 @@ class LocalServer:
 
         It is not asked to stop, because it would then write to paths that are no longer its own.
         """
-        strays = [server for server in server_processes() if server.folder == self.folder]
+        strays = [server for server in server_processes() if server.runs_in(self.folder)]
         for server in strays:
             server.end(patience=0)
         return bool(strays)
@@ -126,8 +126,8 @@ class LocalServer:
                 self._set_up(program)
             child = program.serve(launch, memory, self._log)
             threading.Thread(target=child.wait, daemon=True).start()  # leave no zombie
-            while child.returncode is None and self._current() is None:  # `java` may be a script
-                time.sleep(POLL_SECONDS)
+            while child.returncode is None and not (self._current() or self._answers()):
+                time.sleep(POLL_SECONDS)  # `java` may be a script that has yet to run the real one
             if self._wait():
                 log.info("Neo4j is at %s, and stays up until `kgstore db stop`.", self.uri)
                 return

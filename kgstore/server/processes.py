@@ -27,6 +27,9 @@ class ServerProcess:
     started_in: Path
     folder: Path  # its working folder, which follows the workspace if that is moved
 
+    def runs_in(self, folder: Path) -> bool:
+        return self.folder.exists() and folder.exists() and self.folder.samefile(folder)
+
     def alive(self) -> bool:
         try:
             # The main thread turns into a zombie before the others let go of the files and ports.
