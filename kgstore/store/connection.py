@@ -86,7 +86,7 @@ class Connection:
             return KgstoreError("This query would write, and `query` is read-only. Use Browser.")
         if "OutOfMemory" in code:
             return KgstoreError(
-                "Neo4j ran out of memory and undid the step. Give it a larger heap, or ask for less."
+                "Neo4j ran out of memory and undid the step. Give it a larger heap or ask for less."
             )
         if error.is_retryable():
             return KgstoreError(f"Neo4j undid the step: {reason}. Run the same command again.")

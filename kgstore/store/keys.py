@@ -8,6 +8,7 @@ from neo4j import Record, Transaction
 
 from kgstore.cypher import statement
 from kgstore.errors import KgstoreError, UnknownNameError
+from kgstore.folders import make_private_folder
 from kgstore.store.naming import named_statement
 
 Keys = dict[str, list[str]]  # properties by label; a node takes the first label that identifies it
@@ -45,7 +46,7 @@ def remember_keys(file: Path, database_id: str, given: Keys) -> Keys:
     saved: dict[str, Keys] = json.loads(file.read_text()) if file.exists() else {}
     keys = saved.get(database_id, {}) | given
     if keys != saved.get(database_id, {}):
-        file.parent.mkdir(parents=True, exist_ok=True)
+        make_private_folder(file.parent)
         draft = file.with_suffix(".part")
         draft.write_text(json.dumps(saved | {database_id: keys}))
         draft.replace(file)

@@ -3,13 +3,16 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Literal
 
 from kgstore.records import Triple
 from kgstore.store.entities import read_keyed
 from kgstore.store.naming import relation_of
 from kgstore.store.properties import Properties
 from kgstore.store.view import View
+
+Decision = Literal["accept", "reject"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Edge:
 @dataclass(frozen=True)
 class Reviewed:
     changed: list[Triple]
-    skipped: dict[str, list[Triple]] = field(default_factory=dict)  # by reason
+    skipped: dict[str, list[Triple]]  # by reason
 
 
 def candidate_edges(view: View) -> list[Edge]:

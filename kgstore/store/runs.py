@@ -7,7 +7,7 @@ from kgstore.store.properties import candidate_properties, run_properties
 from kgstore.store.review import existing_facts, rejected_edges
 from kgstore.store.view import View
 
-_BATCH = 5_000  # candidates in a statement; the transaction holds them all
+BATCH = 5_000  # candidates in a statement; the transaction holds them all
 
 
 def write_run(view: View, run: Run, candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -25,14 +25,14 @@ def write_run(view: View, run: Run, candidates: Iterable[Candidate]) -> list[Can
     facts = existing_facts(view, list(fresh))
     kept = [candidate for triple, candidate in fresh.items() if triple not in facts]
     view.run("runs/add_run", run=run_properties(run), position=view.revision)
-    for start in range(0, len(kept), _BATCH):
+    for start in range(0, len(kept), BATCH):
         rows = [
             (
                 view.address(c.head),
                 view.address(c.tail),
                 candidate_properties(c, run, rank, view.type_of),
             )
-            for rank, c in enumerate(kept[start : start + _BATCH], start + 1)
+            for rank, c in enumerate(kept[start : start + BATCH], start + 1)
         ]
         view.run("runs/add_candidates", candidates=rows)
     return kept

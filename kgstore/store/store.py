@@ -1,4 +1,4 @@
-"""What the rest of kgstore asks of the database. Each method is one transaction, except `ingest`."""
+"""What the rest of kgstore asks of the database. Every change but `ingest` is one transaction."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from operator import sub
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from kgstore.cypher import statement
 from kgstore.errors import KgstoreError, UnknownNameError
@@ -18,14 +18,12 @@ from kgstore.store.connection import Connection
 from kgstore.store.keys import Keys, parse_keys, remember_keys
 from kgstore.store.properties import rule_properties, to_candidate, to_rule, to_run
 from kgstore.store.readonly import plain, require_harmless
-from kgstore.store.review import Edge, Reviewed
+from kgstore.store.review import Decision, Edge, Reviewed
 from kgstore.store.selection import Selection
 from kgstore.store.view import FORMAT, View
 
 if TYPE_CHECKING:
     from kgstore.facts import Facts
-
-Decision = Literal["accept", "reject"]
 
 
 @dataclass(frozen=True)
@@ -80,7 +78,7 @@ class Store:
 
     @property
     def owned(self) -> bool:
-        """True if the database is empty or kgstore ingested it, and False for a user's own graph."""
+        """True if the database is empty or kgstore ingested it; False for a user's own graph."""
         with self._reading() as view:
             return view.owned
 
@@ -131,7 +129,8 @@ class Store:
         with self._connection.transaction(write=False) as transaction:
             return [plain(dict(row)) for row in transaction.run(cypher)]
 
-    def content(self, path: Sequence[Step], *, top: int = 10) -> walks.ContentSet:
+    def content(self, path: Sequence[Step], *, top: int = 10) -> tuple[int, list[tuple[str, str]]]:
+        """The size of a path's content set, and `top` of its pairs."""
         with self._reading() as view:
             return walks.content_set(view, path, top)
 
@@ -220,6 +219,9 @@ class Store:
         """Delete one run, or every run and rule, and count what went. Facts always stay."""
         if run is not None and run not in (known := [stored.id for stored in self.runs()]):
             raise UnknownNameError("run", run, known)
+        with self._reading() as view:
+            if not view.marked:  # kgstore never wrote here, and need not start now
+                return Counts(0, 0, 0, 0)
         with self._writing() as view:
             before = _counts(view)
             view.run("runs/clear", run=run, rejections=rejections)

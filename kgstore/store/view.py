@@ -45,6 +45,7 @@ class View:
                 f"This database is in kgstore's format {state['format']}, and this version reads "
                 f"only format {FORMAT}. Upgrade kgstore."
             )
+        self.marked: bool = state["format"] is not None
         self.node_count: int = state["nodes"]
         self.revision: int = state["revision"]
         self.owned: bool = state["nodes"] <= 0 or (state["ingested"] and state["entities"] > 0)

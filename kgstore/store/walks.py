@@ -10,24 +10,17 @@ from kgstore.store.view import View
 
 
 @dataclass(frozen=True)
-class ContentSet:
-    path: tuple[Step, ...]
-    size: int
-    pairs: list[tuple[str, str]]  # some of them
-
-
-@dataclass(frozen=True)
 class RelationPath:
     path: tuple[Step, ...]
     probability: float
 
 
-def content_set(view: View, path: Sequence[Step], top: int) -> ContentSet:
+def content_set(view: View, path: Sequence[Step], top: int) -> tuple[int, list[tuple[str, str]]]:
     steps = [{"relation": view.type_of(step.relation), "inverse": step.inverse} for step in path]
     [(size, pairs)] = view.run(
         "content", only=[step.relation for step in path], path=steps, top=top
     )
-    return ContentSet(tuple(path), size, sorted((view.entity(h), view.entity(t)) for h, t in pairs))
+    return size, sorted((view.entity(h), view.entity(t)) for h, t in pairs)
 
 
 def relation_paths(view: View, head: str, tail: str, length: int) -> list[RelationPath]:

@@ -1,0 +1,177 @@
+"""ingest, stats, query, content, paths and rules."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kgstore.cli.common import Session, command
+from kgstore.cli.output import line, table
+
+if TYPE_CHECKING:
+    from kgstore.service.graph import Ingested
+
+FILE = click.Path(path_type=Path, dir_okay=False)
+
+write_option = click.option(
+    "--write", is_flag=True, help="Allow changes to a database that holds a graph of your own."
+)
+
+
+@command
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--columns", metavar="H,R,T", help="The head, relation and tail columns.")
+@click.option("--names", type=FILE, help="A file of entity ids and display names.")
+@click.option("--relation-names", type=FILE, help="A file of relation ids and display names.")
+@write_option
+def ingest(session: Session, files: tuple[Path, ...], **options: Any) -> None:
+    """Load facts from files. Facts that are already stored are not added again."""
+    from kgstore.service import graph
+
+    result = graph.ingest(session.workspace, files, **options)
+    session.show(result, lambda: print_ingested(result))
+
+
+def print_ingested(result: "Ingested") -> None:
+    for file in result.files:
+        columns = f"; columns {', '.join(file.columns)}" if file.columns else ""
+        line(f"{file.path} ({file.format}{columns}): {file.read:,} facts")
+        for reason, rows in file.skipped.items():
+            line(f"  skipped {rows:,}: {reason}")
+    line(
+        f"Read {result.read:,} facts and added {result.added:,} "
+        f"({result.duplicates:,} duplicates, {result.already_stored:,} already stored)."
+    )
+
+
+@command
+def stats(session: Session) -> None:
+    """Show the graph's size, and each relation's cardinality and symmetry."""
+    from kgstore.service import graph
+
+    found = graph.stats(session.workspace)
+
+    def render() -> None:
+        line(f"{found.entities:,} entities, {found.relations:,} relations, {found.facts:,} facts")
+        line(
+            f"{found.candidates:,} candidates, {found.rejections:,} rejections, "
+            f"{found.rules:,} rules, {found.runs:,} runs"
+        )
+        if found.per_relation:
+            line()
+            table(
+                ["relation", "facts", "heads", "tails", "cardinality", "symmetry"],
+                [
+                    (r.name, r.facts, r.heads, r.tails, r.cardinality, r.symmetry)
+                    for r in found.per_relation
+                ],
+            )
+
+    session.show(found, render)
+
+
+@command
+@click.argument("cypher")
+def query(session: Session, cypher: str) -> None:
+    """Run read-only Cypher."""
+    rows = session.workspace.store.query(cypher)
+
+    def render() -> None:
+        if rows:
+            table(list(rows[0]), [[_cell(value) for value in row.values()] for row in rows])
+        else:
+            line("No rows.")
+
+    session.show(rows, render)
+
+
+@command
+@click.argument("steps", nargs=-1, required=True, metavar="STEP...")
+@click.option(
+    "--top", type=click.IntRange(0, 10**9), default=10, show_default=True, help="Pairs to list."
+)
+def content(session: Session, steps: tuple[str, ...], top: int) -> None:
+    """Count the pairs that a relation or path joins. A step is R, or ^R for its inverse."""
+    from kgstore.service import graph
+
+    found = graph.content(session.workspace, steps, top=top)
+
+    def render() -> None:
+        line(f"{' '.join(map(str, found.path))} joins {found.size:,} pairs.")
+        if found.pairs:
+            table(["head", "tail"], [(pair.head_name, pair.tail_name) for pair in found.pairs])
+
+    session.show(found, render)
+
+
+@command
+@click.argument("head")
+@click.argument("tail")
+@click.option(
+    "--length", type=click.IntRange(1, 3), default=2, show_default=True, help="Steps, at most."
+)
+def paths(session: Session, head: str, tail: str, length: int) -> None:
+    """List the relation paths between two entities, with their walk probabilities."""
+    from kgstore.service import graph
+
+    found = graph.paths(session.workspace, head, tail, length=length)
+
+    def render() -> None:
+        if found:
+            rows = [(" ".join(map(str, row.path)), row.probability) for row in found]
+            table(["path", "probability"], rows)
+        else:
+            line(f"No path of length {length} or less joins them.")
+
+    session.show(found, render)
+
+
+@command
+@click.option(
+    "--min-support",
+    type=click.IntRange(1, 10**12),
+    default=50,
+    show_default=True,
+    help="Pairs that the body and the head must share.",
+)
+@click.option(
+    "--min-jaccard",
+    type=click.FloatRange(0, 1),
+    default=0.4,
+    show_default=True,
+    help="Shared pairs, as a share of those that either joins.",
+)
+@click.option(
+    "--engine", type=click.Choice(["memory", "cypher"]), default="memory", show_default=True
+)
+@write_option
+def rules(session: Session, **options: Any) -> None:
+    """Mine and store the rules A ∧ B ⇒ C."""
+    from kgstore.service import graph
+
+    found = graph.rules(session.workspace, **options)
+
+    def render() -> None:
+        if not found:
+            line("No rule reaches both thresholds. Try a lower --min-support or --min-jaccard.")
+            return
+        names = session.workspace.store.read_vocabulary().relation_names
+        rows = [
+            (
+                " ∧ ".join("^" * s.inverse + names.get(s.relation, s.relation) for s in rule.body),
+                names.get(rule.head, rule.head),
+                *(rule.support, rule.jaccard, rule.confidence),
+            )
+            for rule in found
+        ]
+        table(["body", "head", "support", "jaccard", "confidence"], rows)
+
+    session.show(found, render)
+
+
+def _cell(value: object) -> object:
+    """Numbers and text as they are, and nodes, maps and lists as JSON on one line."""
+    if isinstance(value, dict | list | bool | float):
+        return json.dumps(value, ensure_ascii=False)
+    return value
