@@ -95,33 +95,46 @@ def content_sizes(graph: Graph, bodies: Ints, limits: Ints) -> Ints:
 
 
 def _supported_rules(graph: Graph, sizes: Ints, needed: Ints) -> Ints:
-    """Rows of head, body (A × steps + B) and support, for rules with their head's `needed`."""
+    """Rows of head, body (A × steps + B) and support, for rules with their head's `needed`.
+
+    Facts between two hubs hold most of the triangles. A rule cannot get all the support that it
+    needs from fewer than `needed` of them, so they are only checked against bodies found elsewhere.
+    """
     sources, steps, targets = both_ways(graph.triples).T
     order = np.argsort(sources * graph.entity_count + targets)
     neighbours = _Neighbours(np.append(0, np.cumsum(graph.degrees)), targets[order], steps[order])
-    by_relation = graph.triples[np.argsort(graph.triples[:, 1], kind="stable")]
-    body_count = graph.step_count**2
+    adjacency, body_count = graph.adjacency, graph.step_count**2
+    cost = graph.degrees[graph.triples[:, ::2]].min(1)
+    ordered = graph.triples[np.lexsort((cost, graph.triples[:, 1]))]
+    facts = np.split(ordered, np.cumsum(sizes)[:-1])
+    deferred = needed * 3 // 4
+    searched = sizes - deferred
 
-    def count(facts: Ints) -> tuple[Ints, Ints]:
-        head = facts[0, 1]
-        elsewhere = sizes[head] - len(facts)
-        bodies, support = _count_support(
-            neighbours, facts, graph.step_count, needed[head] - elsewhere
-        )
+    def search_triangles(job: tuple[int, int]) -> tuple[Ints, Ints]:
+        head, start = job
+        part = facts[head][start : min(start + FACTS_PER_JOB, searched[head])]
+        least = needed[head] - (sizes[head] - len(part))
+        bodies, support = _count_support(neighbours, part, graph.step_count, least)
         return head * body_count + bodies, support
 
+    def check_deferred(head: int) -> None:
+        rows = slice(*np.searchsorted(heads, [head, head + 1]))
+        first, second = np.divmod(bodies[rows], graph.step_count)
+        support[rows] += _count_joined(adjacency, facts[head][searched[head] :], first, second)
+
     jobs = [
-        facts[start : start + FACTS_PER_JOB]
-        for head, facts in enumerate(np.split(by_relation, np.cumsum(sizes)[:-1]))
-        if len(facts) >= needed[head]
-        for start in range(0, len(facts), FACTS_PER_JOB)
+        (head, start)
+        for head in np.flatnonzero(sizes >= needed).tolist()
+        for start in range(0, searched[head], FACTS_PER_JOB)
     ]
     if not jobs:
         return np.empty((3, 0), np.int64)
-    keys, counts = map(np.concatenate, zip(*in_parallel(count, jobs), strict=True))
+    keys, counts = map(np.concatenate, zip(*in_parallel(search_triangles, jobs), strict=True))
     rules, rule_of = np.unique(keys, return_inverse=True)
     support = np.bincount(rule_of, counts).astype(np.int64)
-    heads, bodies = np.divmod(rules, body_count)
+    hopeful = support >= (needed - deferred)[rules // body_count]
+    (heads, bodies), support = np.divmod(rules[hopeful], body_count), support[hopeful]
+    in_parallel(check_deferred, np.unique(heads).tolist())
     return np.stack([heads, bodies, support])[:, support >= needed[heads]]
 
 
@@ -156,6 +169,23 @@ def _count_support(
             bodies[kept], supports[kept] = body, packed // count
             kept += 1
     return bodies[:kept], supports[:kept]
+
+
+@kernel
+def _count_joined(graph: Adjacency, facts: Ints, first: Ints, second: Ints) -> Ints:
+    """For each body (first[i], second[i]), how many of these facts' ends it joins."""
+    joined = np.zeros(len(first), np.int64)
+    for fact in range(len(facts)):
+        for i in range(len(first)):
+            start, stop = edge_range(graph, facts[fact, 0], first[i])
+            low, high = edge_range(graph, facts[fact, 2], second[i] ^ 1)
+            if stop - start > high - low:
+                start, stop, low, high = low, high, start, stop
+            for edge in range(start, stop):
+                if search(graph.targets, low, high, graph.targets[edge]) >= 0:
+                    joined[i] += 1
+                    break
+    return joined
 
 
 @kernel
