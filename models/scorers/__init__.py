@@ -11,9 +11,13 @@ from kgstore.graph import Graph
 from kgstore.limits import require_memory
 from kgstore.models.scorers.base import Scorer, ScorerSettings
 from kgstore.models.scorers.complex import ComplEx, ComplExSettings
+from kgstore.models.scorers.relwalk import RelWalk, RelWalkSettings
+from kgstore.models.scorers.translation import TRANSLATIONS
 
 SCORERS: dict[str, tuple[type[Scorer[Any]], ScorerSettings]] = {
     "complex": (ComplEx, ComplExSettings()),
+    "relwalk": (RelWalk, RelWalkSettings()),
+    **TRANSLATIONS,
 }
 
 # The weights, the optimiser's state, the best of each so far, and a copy being saved.

@@ -1,0 +1,57 @@
+"""The default composer: learn a path's embedding from its content set, with entities frozen."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from kgstore.graph import Graph
+from kgstore.models.composers.propagation import PathGraph
+from kgstore.models.scorers.base import Scorer
+
+WALKS_PER_PATH = 30_000
+WALKS = 150_000  # for all paths together
+BATCHES_PER_PATH = 120
+BATCHES = 700
+
+
+def fit_relations(
+    scorer: Scorer[Any], graph: Graph, paths: Sequence[tuple[int, ...]], seed: int = 0
+) -> Scorer[Any]:
+    """A model of the same entities whose relation i, steps 2i and 2i + 1, stands for `paths[i]`.
+
+    The model's own loss is applied to a sample of each content set, so the work is bounded
+    however many paths there are, and however many pairs they join.
+    """
+    torch.manual_seed(seed)
+    fitted = scorer.with_new_relations(len(paths))
+    sample = _sample_content(graph, paths, seed)
+    if not len(sample.triples):
+        return fitted
+    # A model may clip the entity rows that it touches, and these belong to `scorer`.
+    shared, fitted.entities.data = fitted.entities.data, fitted.entities.data.clone()
+    fitted.observe(sample)
+    sampler, optimizer = fitted.sampler(sample, seed), fitted.optimizer()
+    total = min(BATCHES, BATCHES_PER_PATH * len(paths))
+    rates = [group["lr"] for group in optimizer.param_groups]
+    for index in range(total):
+        for group, rate in zip(optimizer.param_groups, rates, strict=True):
+            group["lr"] = rate * fitted.rate_factor(index / total)
+        batch = {name: x.to(fitted.device) for name, x in sampler.batch(index).items()}
+        fitted.backward(batch)
+        optimizer.step()
+        optimizer.zero_grad()
+        fitted.constrain(batch)
+    fitted.entities.data = shared
+    return fitted
+
+
+def _sample_content(graph: Graph, paths: Sequence[tuple[int, ...]], seed: int) -> Graph:
+    """A graph whose relation i holds pairs from the content set of `paths[i]`."""
+    random = np.random.default_rng(seed)
+    triples = [np.empty((0, 3), np.int64)]
+    for relation, path in enumerate(paths):
+        pairs = PathGraph(graph, path).sample(min(WALKS_PER_PATH, WALKS // len(paths)), random)
+        triples.append(np.insert(pairs, 1, relation, axis=1))
+    return Graph(graph.entities, [*map(str, range(len(paths)))], np.concatenate(triples))
