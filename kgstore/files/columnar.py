@@ -85,6 +85,8 @@ def _as_text(table: Table, part: pd.DataFrame, columns: Sequence[int], start: in
     part = part.set_axis(pd.RangeIndex(start + 1, start + 1 + len(part)))
     text = {}
     for column, (name, values) in zip(columns, part.items(), strict=True):
+        if any(map(pd.api.types.is_list_like, values.dropna().head(SAMPLE_ROWS))):
+            raise table.error(f"column {name!r} holds lists. Give each item a row of its own.")
         if pd.api.types.is_float_dtype(values):  # whole numbers become floats beside a gap
             numbers = values.dropna().astype(float)
             inexact = numbers[(numbers % 1 != 0) | (numbers.abs() >= _LARGEST_EXACT_FLOAT)]

@@ -1,6 +1,7 @@
 """TSV and CSV files as rows of text."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from io import TextIOWrapper
@@ -18,6 +19,7 @@ MAX_ROW_CHARACTERS = 1_000_000
 MAX_COLUMNS = 20_000
 _BATCH_CHARACTERS = 16_000_000
 _SEPARATORS = "\t,;|"
+_INNER_TAB = re.compile(r"[^,;\s] *+\t")
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
 
@@ -131,12 +133,16 @@ class TextTable(Table):
         return f"expected {expected} fields and found {len(cells)}: {quoted(cells)}. {remedy}"
 
     def _choose_separator(self, lines: list[str], suffix: str) -> str:
-        if suffix != ".csv" and 2 * sum("\t" in line for line in lines) > len(lines):
+        # A tab after a comma, or at the end of a line, is padding.
+        tabbed = 2 * sum(bool(_INNER_TAB.search(line.strip())) for line in lines) > len(lines)
+        if tabbed and suffix != ".csv":
             return "\t"
         fits = {mark: _fit(_sample(lines, mark, mark != "\t")) for mark in _SEPARATORS}
         best = [mark for mark, fit in fits.items() if fit == max(fits.values())]
         if not any(fits[best[0]]):
             return "," if suffix == ".csv" else "\t"
+        if best[0] == "\t" and len(best) > 1:
+            best = best[:1] if tabbed else best[1:]
         if len(best) > 1 and best[1] != "|":
             raise self.error(
                 f"either {best[0]!r} or {best[1]!r} could separate the fields. "
@@ -153,10 +159,18 @@ def _split(
         for number, line in enumerate(lines, 1):
             yield number, line.split(separator), number
         return
+    # Strict reading catches stray quotes, but would also refuse padding around a quoted field.
+    pad, mark = " " if separator == "\t" else " \t", re.escape(separator)
+    padded = re.compile(rf'(?<![^{mark}])[{pad}]*+("(?:[^"]|"")*+")[{pad}]*+(?![^{mark}\r\n])')
+    lines = (padded.sub(r"\1", line) if _pads_quotes(line) else line for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     last = 0
     for cells in reader:
         yield last + 1, cells or [""], (last := reader.line_num)
+
+
+def _pads_quotes(line: str) -> bool:
+    return '" ' in line or '"\t' in line or '\t"' in line
 
 
 def _sample(lines: list[str], separator: str, quoting: bool) -> list[Row]:

@@ -1,21 +1,24 @@
-"""N-Triples and Turtle files as facts and names."""
+"""N-Triples and Turtle files as facts and names, and back."""
 
 import codecs
 import re
 from collections.abc import Iterator
 from functools import cache
 from hashlib import sha256
+from io import BufferedIOBase
+from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
 
 import pandas as pd
-from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, parse
+from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, Triple, parse, serialize
 
 from kgstore.errors import KgstoreError
 from kgstore.facts import COLUMNS
 from kgstore.files.collection import Collection
 from kgstore.files.streams import extension, open_bytes
-from kgstore.files.table import TEXT
+from kgstore.files.table import TEXT, quoted
+from kgstore.graph import Graph
 from kgstore.limits import MAX_IDENTIFIER_BYTES
 
 FORMATS = {
@@ -25,6 +28,7 @@ FORMATS = {
     ".trig": RdfFormat.TRIG,
 }
 _TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
+_LABEL = NamedNode("http://www.w3.org/2000/01/rdf-schema#label")
 _NAMING = ("prefLabel", "label", "name", "title")  # best first, in any vocabulary
 _BATCH_ROWS = 20_000
 
@@ -70,6 +74,37 @@ def collect_rdf(path: Path) -> Collection:
     found.names = {entity: name for entity, (_, name) in labels.items()}
     found.relation_names = {iri: found.names.get(iri, _local_name(iri)) for iri in found.relations}
     return found
+
+
+def write_ntriples(stream: BufferedIOBase, graph: Graph) -> None:
+    """Write each fact, and each display name as a label."""
+    entities = [_term(entity) for entity in graph.entities]
+    relations = [_iri(relation) for relation in graph.relations]
+    facts = (Triple(entities[h], relations[r], entities[t]) for h, r, t in graph.triples.tolist())
+    given = {iri: name for iri, name in graph.relation_names.items() if name != _local_name(iri)}
+    names = given | dict(graph.names)
+    terms = dict(zip([*graph.entities, *graph.relations], [*entities, *relations], strict=True))
+    labels = (
+        Triple(term, _LABEL, Literal(names[id_]))
+        for id_, term in terms.items()
+        if names.get(id_, id_) != id_
+    )
+    serialize(chain(facts, labels), stream, RdfFormat.N_TRIPLES)  # type: ignore[arg-type]
+
+
+def _term(identifier: str) -> NamedNode | BlankNode:
+    blank = re.fullmatch(r"_:(\w[\w-]*)", identifier, re.ASCII)
+    return BlankNode(blank[1]) if blank else _iri(identifier)
+
+
+def _iri(identifier: str) -> NamedNode:
+    try:
+        return NamedNode(identifier)
+    except ValueError:
+        raise KgstoreError(
+            f"N-Triples needs every id to be an IRI, and {quoted([identifier])} is not. "
+            "Use .tsv, .csv or .parquet."
+        ) from None
 
 
 def _statements(path: Path) -> Iterator[Quad]:

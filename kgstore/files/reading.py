@@ -13,10 +13,10 @@ from kgstore.files import rdf
 from kgstore.files.collection import Collection
 from kgstore.files.columnar import FrameTable
 from kgstore.files.formats import open_table
-from kgstore.files.layout import USE_COLUMNS, Columns, find_layout, find_names_layout
+from kgstore.files.layout import Columns, find_layout, find_names_layout
 from kgstore.files.plausibility import check_first_row, check_order
 from kgstore.files.streams import extension
-from kgstore.files.table import Table, quoted
+from kgstore.files.table import Table
 from kgstore.files.tabular import collect_table
 from kgstore.limits import MAX_RELATIONS
 from kgstore.progress import log
@@ -84,8 +84,8 @@ def _merge(files: Sequence[Collection]) -> Facts:
             raise file.complain("there are no facts in it. Give one in each row.", None)
     if not (relations := {relation for file in files for relation in file.relations}):
         raise KgstoreError(
-            f"There are no facts in {quoted([file.path for file in files])}, only nodes or names. "
-            f"Give the file of edges too. If these are edges: {USE_COLUMNS}"
+            f"There are no facts in {', '.join(file.path for file in files)}, only nodes or names. "
+            "Give the file of edges too, or if these are edges, name their columns with --columns."
         )
     if len(relations) > MAX_RELATIONS:
         raise KgstoreError(
@@ -104,7 +104,7 @@ def _merge(files: Sequence[Collection]) -> Facts:
     )
     facts = Facts(frame[~repeated].reset_index(drop=True), reports=reports)
     # What a list of nodes says outranks what an edge says in passing, and earlier outranks later.
-    for file in sorted(reversed(files), key=lambda file: bool(file.nodes)):
+    for file in sorted(files, key=lambda file: not file.nodes)[::-1]:
         facts.names.update(file.names)
         facts.relation_names.update(file.relation_names)
         facts.labels.update(file.labels)

@@ -9,9 +9,11 @@ from urllib.parse import quote, unquote
 
 import pandas as pd
 
+from kgstore.errors import KgstoreError
 from kgstore.facts import COLUMNS
 from kgstore.files.formats import open_table
 from kgstore.files.headers import find_body
+from kgstore.files.streams import open_bytes
 from kgstore.files.table import Table, quoted
 from kgstore.records import Candidate, Triple
 
@@ -44,7 +46,7 @@ def review_table(candidates: Sequence[Candidate]) -> pd.DataFrame:
             edge.head_name or edge.head,
             edge.relation_name or edge.relation,
             edge.tail_name or edge.tail,
-            *(edge.confidence, edge.score, " | ".join(edge.why), ""),
+            *(edge.confidence, edge.score, " ".join(" | ".join(edge.why).split()), ""),
             _KEY_PREFIX + "|".join(map(quote, (edge.head, edge.relation, edge.tail))),
         )
         for rank, edge in enumerate(candidates, 1)
@@ -73,6 +75,18 @@ def read_review(path: str | PathLike[str]) -> Review:
                 message = f"{quoted(edge)} is both accepted and rejected. Keep one of the rows."
                 raise table.error(message, number)
     return review
+
+
+def holds_decisions(path: Path) -> bool:
+    """Whether a file is a review that someone has worked on, even one that no longer reads."""
+    if not path.is_file():
+        return False
+    try:
+        review = read_review(path)
+    except KgstoreError:
+        with open_bytes(path) as stream:
+            return b"decision" in stream.read(4096).replace(b"\0", b"")
+    return bool(review.accepted or review.rejected)
 
 
 def _rows(table: Table) -> list[tuple[int, str, str, str, str, str]]:

@@ -4,7 +4,8 @@ import pandas as pd
 
 GUARD_COLUMN = "formula_guard"  # its presence says that apostrophes were added
 
-_FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"  # text that already has apostrophes gets one more
+# Text that already has apostrophes gets one more, so that taking one off is always right.
+_FORMULA = r"""'*(?:[\s"]*[=+\-@]|[\t\r])"""
 
 
 def guard(cells: "pd.Series[str]") -> "pd.Series[str]":

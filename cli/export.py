@@ -1,0 +1,55 @@
+"""`kgstore export`: facts, candidates and embeddings as files."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from kgstore.cli.common import Session, command, shared_options
+from kgstore.cli.output import line
+
+if TYPE_CHECKING:
+    from kgstore.service.export import Export
+
+_file = click.argument("file", type=click.Path(path_type=Path))
+
+
+@command
+@_file
+@click.option("--with-names", is_flag=True, help="Add a column of display names for each part.")
+def facts(session: Session, file: Path, with_names: bool) -> None:
+    """Write the facts as .tsv, .csv, .parquet or .nt."""
+    from kgstore.service.export import export_facts
+
+    _show(session, export_facts(session.workspace, file, with_names=with_names), "facts")
+
+
+@command
+@_file
+def candidates(session: Session, file: Path) -> None:
+    """Write the candidates, for review in a spreadsheet."""
+    from kgstore.service.export import export_candidates
+
+    _show(session, export_candidates(session.workspace, file), "candidates")
+
+
+@command
+@_file
+@click.option("--use", metavar="NAME", help="The trained model to take them from.")
+def embeddings(session: Session, file: Path, use: str | None) -> None:
+    """Write each entity's vector."""
+    from kgstore.service.export import export_embeddings
+
+    _show(session, export_embeddings(session.workspace, file, use=use), "embeddings")
+
+
+@click.group(commands=[facts, candidates, embeddings], params=shared_options())
+def export() -> None:
+    """Write facts, candidates or embeddings to a file.
+
+    The file's name gives its format: .tsv, .csv or .parquet, with .gz after it to compress.
+    """
+
+
+def _show(session: Session, written: "Export", what: str) -> None:
+    session.show(written, lambda: line(f"Wrote {written.rows:,} {what} to {written.path}."))

@@ -1,0 +1,139 @@
+"""Writing facts, candidates and embeddings, each file whole or not at all."""
+
+import gzip
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from io import BufferedIOBase
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from kgstore.atomic import replacing
+from kgstore.errors import KgstoreError
+from kgstore.facts import COLUMNS
+from kgstore.files.rdf import write_ntriples
+from kgstore.files.review import holds_decisions, review_table
+from kgstore.files.spreadsheet import GUARD_COLUMN, guard
+from kgstore.files.streams import extension
+from kgstore.files.table import TEXT, quoted
+from kgstore.graph import Graph
+from kgstore.records import Candidate
+
+TABLE_FORMATS = (".tsv", ".csv", ".parquet")
+FACT_FORMATS = (*TABLE_FORMATS, ".nt")
+
+_CELLS_AT_ONCE = 1_000_000
+
+
+def check_target(path: Path, formats: Sequence[str]) -> str:
+    """The format that a file's name asks for, if it is one of these and the file can be made."""
+    if extension(path) not in formats:
+        raise KgstoreError(f"Cannot write {path}. End its name with {' or '.join(formats)}.")
+    if path.is_dir() or not path.parent.is_dir():
+        fault = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
+        raise KgstoreError(f"Cannot write {path}: {fault}. Choose another path.")
+    return extension(path)
+
+
+def write_facts(path: Path, graph: Graph, *, with_names: bool = False) -> None:
+    """Write facts so that `read_facts` gives the same ones, or refuse the format."""
+    format = check_target(path, FACT_FORMATS)
+    if format == ".nt":
+        with _creating(path) as stream:
+            write_ntriples(stream, graph)
+        return
+    _refuse_lossy(format, [*graph.entities, *graph.relations])
+    ids = (graph.entities, graph.relations, graph.entities)
+    names = (graph.names, graph.relation_names, graph.names)
+    frame = pd.DataFrame()
+    for column, vocabulary, numbers in zip(COLUMNS, ids, graph.triples.T, strict=True):
+        frame[column] = pd.array(list(vocabulary), dtype=TEXT).take(numbers)
+    if format != ".parquet" and (frame == COLUMNS).all(axis=1).any():
+        raise KgstoreError(f"The fact {quoted(COLUMNS)} would read as a header. Use .parquet.")
+    for column, known in zip(COLUMNS, names, strict=True) if with_names else ():
+        frame[f"{column}_name"] = _looked_up(frame[column], known)
+    if format == ".csv" and not (guarded := frame.apply(guard)).equals(frame):
+        frame = guarded.assign(**{GUARD_COLUMN: "'"})
+    _write_table(path, frame)
+
+
+def write_candidates(path: Path, candidates: Sequence[Candidate]) -> None:
+    """Write a table to review in a spreadsheet, which `read_review` reads back."""
+    format = check_target(path, TABLE_FORMATS)
+    if holds_decisions(path):
+        raise KgstoreError(f"{path} holds someone's decisions. Move it, or choose another name.")
+    frame = review_table(candidates)
+    if format != ".parquet":
+        for column in frame.columns.drop(["rank", "confidence", "score"]):
+            cells = guard(frame[column].astype(TEXT))
+            # A spreadsheet takes a leading quote in a TSV to open a field, and runs on into more.
+            frame[column] = cells.mask(cells.str.startswith('"') & (format == ".tsv"), "'" + cells)
+    _write_table(path, frame, for_excel=format == ".csv")
+
+
+def write_embeddings(path: Path, entities: Sequence[str], vectors: NDArray[np.float32]) -> None:
+    """Write a row for each entity: its id, then a column for each dimension."""
+    format = check_target(path, TABLE_FORMATS)
+    _refuse_lossy(format, entities)
+    frame = pd.DataFrame(vectors, columns=[f"d{at}" for at in range(vectors.shape[1])], copy=False)
+    ids = pd.Series(list(entities), dtype=TEXT)
+    frame.insert(0, "entity", guard(ids) if format == ".csv" else ids)
+    _write_table(path, frame)
+
+
+def _looked_up(ids: "pd.Series[str]", names: Mapping[str, str]) -> "pd.Series[str]":
+    return ids.map(names).astype(TEXT).fillna("")
+
+
+def _refuse_lossy(format: str, identifiers: Sequence[str]) -> None:
+    """Readers trim a text file's fields, and take its line breaks and tabs as structure."""
+    if format == ".parquet":
+        return
+    structure = re.compile(r"[\r\n\t]" if format == ".tsv" else r"[\r\n]")
+    for text in identifiers:
+        if structure.search(text) or text != text.strip().removeprefix("\ufeff"):
+            raise KgstoreError(
+                f"The white space in {quoted([text])} would not survive in {format}. Use .parquet."
+            )
+
+
+def _write_table(path: Path, frame: pd.DataFrame, *, for_excel: bool = False) -> None:
+    with _creating(path) as stream:
+        if extension(path) == ".parquet":
+            frame.to_parquet(stream, index=False)  # type: ignore[call-overload]
+            return
+        separator = "," if extension(path) == ".csv" else "\t"
+        # Without a byte-order mark, Excel reads a CSV in the machine's legacy encoding.
+        header = separator.join(frame.columns) + "\n"
+        stream.write(header.encode("utf-8-sig" if for_excel else "utf-8"))
+        step = max(_CELLS_AT_ONCE // frame.shape[1], 1)
+        for start in range(0, len(frame), step):
+            table = pa.Table.from_pandas(frame.iloc[start : start + step], preserve_index=False)
+            fields = [_fields(column, separator) for column in table.columns]
+            lines = pc.binary_join_element_wise(*fields, separator, null_handling="replace")
+            stream.write(("\n".join(lines.to_pylist()) + "\n").encode())
+
+
+def _fields(column: pa.ChunkedArray, separator: str) -> pa.ChunkedArray:
+    text = column.cast(pa.string())
+    if pa.types.is_floating(column.type):
+        return text
+    if separator == "\t":
+        return pc.replace_substring_regex(text, r"[\t\r\n]", " ")
+    enclosed = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(text, r'[",;\t\r\n]'), enclosed, text)
+
+
+@contextmanager
+def _creating(path: Path) -> Iterator[BufferedIOBase]:
+    with replacing(path) as partial, partial.open("wb") as stream:
+        if path.suffix.lower() != ".gz":
+            yield stream
+            return
+        with gzip.GzipFile(path.stem, "wb", compresslevel=6, fileobj=stream, mtime=0) as zipped:
+            yield zipped
