@@ -58,6 +58,17 @@ class Graph:
         return build_adjacency(self.triples, self.entity_count)
 
     @cached_property
+    def edge_slots(self) -> tuple[Ints, Ints]:
+        """For each edge of the adjacency, its own slot and the slot of its inverse."""
+        graph = self.adjacency
+        own = np.repeat(np.arange(len(graph.slot_step)), np.diff(graph.slot_edges))
+        # Listed by (target, inverse step), the edges fall into the same slots as their inverses.
+        inverses = graph.targets.astype(np.int64) * self.step_count + (graph.slot_step[own] ^ 1)
+        back = np.empty_like(own)
+        back[np.argsort(inverses)] = own
+        return own, back
+
+    @cached_property
     def degrees(self) -> Ints:
         return np.bincount(self.triples[:, ::2].ravel(), minlength=self.entity_count)
 

@@ -1,6 +1,7 @@
 """What the trainer, the evaluator and the predictor ask of an embedding model."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Generic, Self, TypeVar
 
@@ -91,6 +92,12 @@ class Scorer(nn.Module, ABC, Generic[Settings]):
         """A model of `count` untrained relations, which shares these entities and freezes them."""
         other = type(self)(len(self.entities), count, self.settings).to(self.device)
         other.entities = nn.Parameter(self.entities.data, requires_grad=False)
+        return other
+
+    def with_entities(self, rows: Tensor) -> Self:
+        """The same relations over another table of entities."""
+        other = copy(self)
+        other._parameters = self._parameters | {"entities": nn.Parameter(rows, requires_grad=False)}
         return other
 
     def entity_rows(self, *ids: Tensor) -> tuple[Tensor, ...]:

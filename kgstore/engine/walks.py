@@ -1,0 +1,124 @@
+"""Following a rule's body from one entity, along walks that visit no entity twice.
+
+Without that condition a body could use the very fact that its rule is meant to predict.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kgstore.adjacency import Adjacency, Floats
+from kgstore.engine.compiled import edge_range, has_edge, kernel
+
+Body = NDArray[np.int32]  # three steps, padded with -1
+
+# Edges that one body may cross from one entity. A hub that would pass the limit is left out.
+SHORT_WALK_EDGES = 30_000
+LONG_WALK_EDGES = 6_000
+
+
+class Walker(NamedTuple):
+    """One thread's working memory. Row 0 is for the ends of walks, and row 1 for their middles."""
+
+    reached: NDArray[np.int32]  # (2, E) a list of entities
+    tally: Floats  # (2, E, 2) each entity's walk probability and number of walks
+    via: NDArray[np.int32]  # (E,) the entity before a middle, if there is only one
+    found: NDArray[np.int64]  # (1,) how many ends the last call left
+
+    @staticmethod
+    def create(entity_count: int) -> "Walker":
+        return Walker(
+            np.empty((2, entity_count), np.int32),
+            np.zeros((2, entity_count, 2), np.float32),
+            np.empty(entity_count, np.int32),
+            np.zeros(1, np.int64),
+        )
+
+
+@kernel
+def follow(graph: Adjacency, start: int, body: Body, walker: Walker) -> tuple[int, int, bool]:
+    """Fill row 0 of `walker`. Return the number of ends, the cost, and whether none is left out."""
+    reached, tally, via, found = walker
+    for i in range(found[0]):
+        tally[0, reached[0, i], 0] = tally[0, reached[0, i], 1] = 0
+    long = body[2] >= 0
+    level, limit = (1, LONG_WALK_EDGES) if long else (0, SHORT_WALK_EDGES)
+    first, last = edge_range(graph, start, body[0])
+    count, cost, whole = 0, 1, True
+    for edge in range(first, last):
+        near = graph.targets[edge]
+        if near == start:
+            continue
+        low, high = edge_range(graph, near, body[1]) if body[1] >= 0 else (edge, edge + 1)
+        cost += 4  # a lookup costs about as much as four edges
+        if cost + high - low > limit:
+            whole = False
+            if cost > limit:
+                break
+            continue
+        cost += high - low
+        chance = 1 / ((last - first) * max(high - low, 1))
+        for onward in range(low, high):
+            far = graph.targets[onward]
+            if far == start or (far == near and body[1] >= 0):
+                continue
+            if tally[level, far, 1] == 0:
+                reached[level, count], via[far] = far, near
+                count += 1
+            else:
+                via[far] = -1
+            tally[level, far, 0] += chance
+            tally[level, far, 1] += 1
+    if long:
+        middles, count, limit = count, 0, cost + limit
+        for i in range(middles):
+            middle = reached[1, i]
+            mass, walks = tally[1, middle, 0], tally[1, middle, 1]
+            tally[1, middle, 0] = tally[1, middle, 1] = 0
+            low, high = edge_range(graph, middle, body[2])
+            if cost + high - low > limit:
+                whole = False
+                continue
+            cost += 4 + high - low
+            share, before = mass / max(high - low, 1), via[middle]
+            for onward in range(low, high):
+                end = graph.targets[onward]
+                if end == start or end == middle or end == before:  # noqa: SIM109
+                    continue
+                if tally[0, end, 1] == 0:
+                    reached[0, count] = end
+                    count += 1
+                tally[0, end, 0] += share
+                tally[0, end, 1] += walks
+    found[0] = count
+    return count, cost, whole
+
+
+@kernel
+def witnesses(graph: Adjacency, start: int, end: int, bodies: Body) -> NDArray[np.int32]:
+    """For each body, the entities after the first and second step of one walk, or -1s."""
+    between = np.full((len(bodies), 2), -1, np.int32)
+    for rule in range(len(bodies) if start != end else 0):
+        one, two, three = bodies[rule, 0], bodies[rule, 1], bodies[rule, 2]
+        if two < 0:
+            between[rule, 0] = end if has_edge(graph, start, one, end) else -1
+            continue
+        first, last = edge_range(graph, start, one)
+        cost = 0
+        for near in graph.targets[first:last]:
+            if near == start or near == end:  # noqa: SIM109
+                continue
+            low, high = edge_range(graph, near, two)
+            if three < 0 and has_edge(graph, near, two, end):
+                between[rule, 0], between[rule, 1] = near, end
+            elif three >= 0 and cost + high - low <= LONG_WALK_EDGES:
+                cost += high - low
+                for far in graph.targets[low:high]:
+                    distinct = far != start and far != near and far != end
+                    if distinct and has_edge(graph, far, three, end):
+                        between[rule, 0], between[rule, 1] = near, far
+                        break
+            if between[rule, 0] >= 0:
+                break
+    return between

@@ -1,0 +1,139 @@
+"""Is this edge missing from the graph? A calibrated answer, comparable between queries."""
+
+from dataclasses import dataclass
+
+import lightgbm as lgb
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import isotonic_regression
+from scipy.stats import binom
+
+from kgstore.adjacency import Bools, Floats, Ints, both_ways
+from kgstore.models.predictor.batches import each_chunk
+from kgstore.models.predictor.boosting import apply_trees, boost
+from kgstore.models.predictor.features import COLUMN, FEATURES, Quota, Sources
+from kgstore.models.predictor.holdout import FITTING_FOLDS
+
+Doubles = NDArray[np.float64]
+
+# More of this evidence may never lower a confidence.
+RISING = {
+    *("prior", "score", "log_chance", "score_gap", "score_margin", "composed_margin"),
+    *("rule_strength", "best_precision", "second_precision", "summed_precision", "best_confidence"),
+    *("walk_probability", "rule_share", "best_tail_constant", "best_head_constant"),
+}
+_OWN_SIDE = [place for place, name in enumerate(FEATURES) if not name.startswith("reverse_")]
+_RISING = [1, 1, 1, *[int(FEATURES[place] in RISING) for place in _OWN_SIDE] * 2]
+MIN_EXAMPLES = 10  # held-out facts among the candidates, below which no trees are grown
+
+
+def describe_edges(sources: Sources, triples: Ints) -> Floats:
+    """Three summaries, then the features from both ends, starting with the end that is surer."""
+    graph, edges = sources.graph, both_ways(triples)
+    keys, back = np.unique(edges[:, 1] * graph.entity_count + edges[:, 0], return_inverse=True)
+    queries = np.column_stack(np.divmod(keys, graph.entity_count)[::-1])
+    order = np.argsort(back, kind="stable")
+    starts = np.searchsorted(back[order], np.arange(len(keys) + 1))
+    sides = np.empty((len(edges), len(_OWN_SIDE) + 1), np.float32)
+
+    def describe(chunk: Ints) -> None:  # the queries are sorted by step, so a chunk is a range
+        own = order[starts[chunk[0]] : starts[chunk[-1] + 1]]
+        rows, tails = back[own] - chunk[0], edges[own, 2]
+        table = sources.enrich(sources.retrieve(queries[chunk], Quota(), (rows, tails)))
+        listed = table.rows * graph.entity_count + table.edges[:, 2]
+        found = table[np.searchsorted(listed, rows * graph.entity_count + tails)]
+        sides[own, 0] = found.column("prior") + np.log(found.column("missing") + 1e-3)
+        sides[own, 1:] = found.features[:, _OWN_SIDE]
+
+    each_chunk(describe, sources.chunks(queries, retrieving=False))
+    forward, backward = np.split(sides, 2)
+    swap = forward[:, :1] < backward[:, :1]
+    first, second = np.where(swap, backward, forward), np.where(swap, forward, backward)
+    ruled = 1 + _OWN_SIDE.index(COLUMN["best_confidence"])
+    rule = np.maximum(first[:, ruled], second[:, ruled])
+    return np.column_stack([first[:, 0], second[:, 0], rule, first[:, 1:], second[:, 1:]])
+
+
+@dataclass(frozen=True)
+class Confidence:
+    """Trees for each fold, and a curve from their scores to the share that were held out.
+
+    An edge is scored by the trees that never saw its fold. The graph's truly missing edges were
+    among their negatives, and trees that had seen one could have learned to refuse it.
+    """
+
+    trees: tuple[lgb.Booster, ...]
+    knots: Doubles  # (2, K) scores, and the confidence at each
+
+    def score(self, features: Floats, folds: Ints) -> Doubles:
+        scores = _start(features)
+        for fold, trees in enumerate(self.trees):
+            own = folds % FITTING_FOLDS == fold
+            scores[own] += apply_trees(trees, features[own])
+        return scores
+
+    def calibrated(self, scores: Doubles) -> Doubles:
+        return np.interp(scores, *self.knots)
+
+
+def fit_confidence(
+    features: Floats, held: Bools, folds: Ints, chance: float, seed: int, deadline: float
+) -> Confidence:
+    """Fit on candidates of the fitting folds. `chance` is how often a blind guess is held out."""
+    trees: tuple[lgb.Booster, ...] = ()
+    if held.sum() >= MIN_EXAMPLES and len(np.unique(folds)) == FITTING_FOLDS:
+        trees = tuple(
+            _fit_trees(features, held, folds == fold, seed, deadline)
+            for fold in range(FITTING_FOLDS)
+        )
+    scores = Confidence(trees, np.zeros((2, 1))).score(features, folds)
+    order = np.argsort(-scores, kind="stable")
+    if not _beats_chance(held[order], chance):
+        return Confidence(trees, np.zeros((2, 1)))
+    return Confidence(trees, _calibration_curve(scores[order], held[order]))
+
+
+def _start(features: Floats) -> Doubles:
+    """Log odds before any learning: the rules' own confidence, and a little of the embedding's."""
+    rule = features[:, 2].astype(np.float64)
+    return np.log(0.1 * rule / (1.1 - rule) + 0.1 * np.exp(np.minimum(features[:, 0], 0)) + 0.003)
+
+
+def _fit_trees(
+    features: Floats, held: Bools, unseen: Bools, seed: int, deadline: float
+) -> lgb.Booster:
+    def dataset(rows: Bools) -> lgb.Dataset:
+        return lgb.Dataset(features[rows], held[rows], init_score=_start(features[rows]))
+
+    examples = int(held.sum())
+    settings = {
+        "objective": "binary",
+        "learning_rate": 0.07,
+        "num_leaves": int(np.clip(np.sqrt(examples) / 2.5, 4, 48)),
+        "min_data_in_leaf": int(np.clip(examples / 50, 5, 50)),
+        "lambda_l2": float(np.clip(examples / 100, 1, 20)),
+        "feature_fraction": 0.3,
+        "monotone_constraints": _RISING,
+        "seed": seed,
+    }
+    train = dataset(~unseen)
+    return boost(settings, train, dataset(unseen).set_reference(train), 300, deadline)
+
+
+def _beats_chance(held: Bools, chance: float) -> bool:
+    """Is the start of the list right clearly more often than guessing would be?"""
+    lengths = np.unique(np.minimum(5 * 2 ** np.arange(10), len(held)))
+    right = np.append(0, np.cumsum(held))[lengths]
+    return bool(binom.sf(right - 1, lengths, min(1.5 * chance, 1)).min() < 1e-4)
+
+
+def _calibration_curve(scores: Doubles, held: Bools) -> Doubles:
+    """Isotonic regression over bins, which start narrow at the top of the list and widen."""
+    starts, width = [0], float(np.clip(held.sum() / 4, 8, 60))
+    while starts[-1] + 2 * width < len(scores):
+        starts.append(starts[-1] + int(width))
+        width *= 1.15
+    sizes = np.diff(starts, append=len(scores))
+    shares = np.add.reduceat(held.astype(np.float64), starts) / (sizes + 1)
+    fitted = isotonic_regression(shares, weights=sizes, increasing=False).x
+    return np.stack([np.add.reduceat(scores, starts) / sizes, fitted])[:, ::-1].copy()

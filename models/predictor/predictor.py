@@ -1,0 +1,129 @@
+"""A trained model at work: ranking answers, judging edges, and listing the graph's best."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kgstore.adjacency import Bools, Ints, answers
+from kgstore.engine.path_rules import PathRules
+from kgstore.graph import Graph
+from kgstore.models.predictor.audit import Audit
+from kgstore.models.predictor.batches import as_edges, as_triples, each_chunk
+from kgstore.models.predictor.composed import Composed
+from kgstore.models.predictor.confidence import Confidence, Doubles, describe_edges
+from kgstore.models.predictor.features import Sources
+from kgstore.models.predictor.holdout import folds
+from kgstore.models.predictor.proposals import Budget, propose
+from kgstore.models.predictor.ranker import SHORTLIST, Ranker
+from kgstore.models.scorers.base import Scorer
+
+
+@dataclass(frozen=True)
+class Scored:
+    triples: Ints
+    scores: Doubles
+    confidences: Doubles
+
+    def __getitem__(self, chosen: Bools | Ints | slice) -> "Scored":
+        return Scored(self.triples[chosen], self.scores[chosen], self.confidences[chosen])
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """With a ranker it is the fused predictor. Without one, the embedding alone ranks answers."""
+
+    graph: Graph
+    scorer: Scorer[Any]
+    rules: PathRules
+    confidence: Confidence
+    audit: Audit
+    budget: Budget
+    ranker: Ranker | None = None
+    composed: Composed | None = None
+    partners: Sequence[Scorer[Any]] = field(default_factory=tuple)
+
+    @cached_property
+    def sources(self) -> Sources:
+        return Sources(self.graph, self.scorer, self.rules, self.composed)
+
+    @torch.no_grad()
+    def rank_all(self, heads: Tensor, steps: Tensor) -> Tensor:
+        """Scores of every answer. Those off the shortlist come after it, in the embedding's order."""
+        if self.ranker is None:
+            return self.scorer.rank_all(heads, steps)
+        queries, sources = torch.stack([heads, steps], 1).cpu().numpy(), self.sources
+        ranker = self.ranker
+
+        def rerank(chunk: Ints) -> tuple[Ints, Ints, Doubles]:
+            table = sources.enrich(sources.retrieve(queries[chunk], SHORTLIST))
+            return chunk[table.rows], table.edges[:, 2], ranker.score(table, self.partners)
+
+        parts = np.array_split(np.arange(len(queries)), len(queries) // 128 + 1)
+        rows, tails, fused = map(np.concatenate, zip(*each_chunk(rerank, parts), strict=True))
+        floor = np.zeros(len(queries), np.float32)
+        np.minimum.at(floor, rows, fused)
+        scores = self.scorer.score_all(heads, steps)
+        scores += (scores.new_tensor(floor) - 1 - scores.amax(1))[:, None]
+        scores[torch.from_numpy(rows), torch.from_numpy(tails)] = scores.new_tensor(fused)
+        return scores
+
+    def answer(
+        self, queries: Ints, top: int, excluded: Callable[[Ints], Bools], spare: int
+    ) -> tuple[Ints, Scored]:
+        """The best `top` new answers to each (entity, step), and the query of each.
+
+        `excluded` marks triples to pass over, at most `spare` of them for any one query.
+        """
+        graph, device, found = self.graph, self.scorer.device, []
+        for chunk in self.sources.chunks(queries):
+            with torch.no_grad():
+                scores = self.rank_all(*torch.from_numpy(queries[chunk]).to(device).T)
+            known = answers(graph.adjacency, queries[chunk, 0], queries[chunk, 1])
+            scores[tuple(map(torch.from_numpy, known))] = -torch.inf
+            # Some more than `top` are taken, since the impossible among them will move down.
+            width = min(2 * top + spare + 10, graph.entity_count)
+            best, tails = (part.cpu().numpy() for part in scores.topk(width))
+            rows = chunk[np.nonzero(best > -np.inf)[0]]
+            found.append((rows, tails[best > -np.inf], best[best > -np.inf].astype(np.float64)))
+        rows, tails, values = map(np.concatenate, zip(*found, strict=True))
+        triples = as_triples(np.column_stack([queries[rows], tails]))
+        values = values - self._penalty(
+            triples, queries[rows, 1], np.ptp(values) + 1 if len(rows) else 0
+        )
+        order = np.lexsort([-values, rows])
+        order = order[~excluded(triples[order])]
+        order = order[np.arange(len(order)) - np.searchsorted(rows[order], rows[order]) < top]
+        judged = self.judge(triples[order])
+        return rows[order], Scored(judged.triples, values[order], judged.confidences)
+
+    def judge(self, triples: Ints) -> Scored:
+        """Score edges for the whole-graph list. One that cannot be has confidence 0."""
+        scores = self.confidence.score(describe_edges(self.sources, triples), folds(triples))
+        possible = self.sources.schema.objections(triples) == 0
+        return Scored(triples, scores, self.confidence.calibrated(scores) * possible)
+
+    def best_edges(self, relations: Bools, excluded: Callable[[Ints], Bools]) -> Scored:
+        """The graph's likeliest missing edges of these relations, best first."""
+        triples = propose(self.sources, self.budget, relations).triples
+        edges = self.judge(triples[~excluded(triples)])
+        edges = edges[np.argsort(-edges.scores, kind="stable")]
+        return edges[self.sources.schema.within_capacity(edges.triples)]
+
+    @torch.no_grad()
+    def plausibility(self, triples: Ints) -> Doubles:
+        """Scores for classifying triples as true or false."""
+        if self.ranker is not None:
+            return self.judge(triples).scores
+        edges = torch.from_numpy(as_edges(triples)).to(self.scorer.device)
+        scores = [self.scorer.judge(*part.T) for part in edges.split(4096)]  # type: ignore[no-untyped-call]
+        return torch.cat(scores).double().cpu().numpy()
+
+    def _penalty(self, triples: Ints, steps: Ints, size: float) -> Doubles:
+        """Send an answer to the end if it is a forbidden self-loop or the wrong kind of entity."""
+        objections = self.sources.schema.objections(triples)
+        return size * ((objections == 1) | (objections == 3 - steps % 2))
