@@ -1,33 +1,45 @@
-// Each relation `path` of up to $length steps from $head to $tail, with the `probability` that a
-// walk along it ends at $tail, when every step picks one of its targets at random
-// (Lin et al. 2018, eqs. 1 and 2).
+// Each relation `path` of up to $length steps (3 at most) from $head to $tail, with the
+// `probability` that a walk along it ends at $tail, when every step picks one of its targets at
+// random (Lin et al. 2018, eqs. 1 and 2).
 //
 //   :param {head: 'Ada', tail: 'England', length: 2}
 //
-// Probability spreads from the head, one layer of walks for each step. A walk is dropped as soon
-// as it cannot reach the tail in the steps that are `left`.
+// First come the routes, as entities alone. Each hop is matched apart, so a route may use an edge
+// twice.
 MATCH (head:Entity {id: $head})
 MATCH (tail:Entity {id: $tail})
-WITH head, tail, COLLECT { MATCH (tail)-[:!KG_CANDIDATE]-(near:Entity) RETURN DISTINCT near } AS close
-WITH tail, reduce(
-  layers = [[{at: head, path: [], probability: 1.0}]], left IN range($length - 1, 0, -1) |
-  layers + [COLLECT {
-    UNWIND layers[-1] AS walk
-    WITH walk.at AS here, collect(walk) AS walks
-    CALL (here) {
-      MATCH (here)-[fact:!KG_CANDIDATE]-(there:Entity)
-      // A self-loop matches once, but is a step in both directions.
-      UNWIND CASE WHEN here = there THEN [false, true] ELSE [endNode(fact) = here] END AS inverse
-      WITH type(fact) AS relation, inverse, collect(DISTINCT there) AS targets
-      RETURN {relation: relation, inverse: inverse} AS step, targets
-    }
-    UNWIND [n IN targets WHERE n = tail OR left > 1 OR (left = 1 AND n IN close)] AS target
-    UNWIND walks AS arrived
-    WITH target, arrived.path + step AS path, sum(arrived.probability / size(targets)) AS probability
-    RETURN {at: target, path: path, probability: probability}
-  }]
-) AS spread
-UNWIND spread[1..] AS layer
-UNWIND [found IN layer WHERE found.at = tail] AS found
-RETURN found.path AS path, found.probability AS probability
+WITH head, tail,
+     COLLECT { MATCH (head)-[:!KG_CANDIDATE]-(near:Entity) RETURN DISTINCT near } AS firsts,
+     COLLECT { MATCH (tail)-[:!KG_CANDIDATE]-(near:Entity) RETURN DISTINCT near } AS lasts
+UNWIND [[head, tail]] + [via IN firsts WHERE $length >= 2 AND via IN lasts | [head, via, tail]] + COLLECT {
+  UNWIND CASE WHEN $length >= 3 THEN firsts ELSE [] END AS first
+  MATCH (first)-[:!KG_CANDIDATE]-(last)
+  WITH DISTINCT first, last
+  WHERE last IN lasts
+  RETURN [head, first, last, tail]
+} AS route
+
+// Then the steps that can make each hop. An entity's edges are read once, for all its routes.
+UNWIND range(1, size(route) - 1) AS place
+WITH route[place - 1] AS here, collect({route: route, place: place}) AS hops
+CALL (here) {
+  MATCH (here)-[fact:!KG_CANDIDATE]-(there:Entity)
+  // A self-loop matches once, but is a step in both directions.
+  UNWIND CASE WHEN here = there THEN [false, true] ELSE [endNode(fact) = here] END AS inverse
+  WITH {relation: type(fact), inverse: inverse} AS step, collect(DISTINCT there) AS targets
+  RETURN collect({step: step, targets: targets}) AS exits
+}
+UNWIND hops AS hop
+WITH hop, [exit IN exits WHERE hop.route[hop.place] IN exit.targets |
+           {path: [exit.step], probability: 1.0 / size(exit.targets)}] AS choices
+ORDER BY hop.place
+
+// A walk is a route with one choice for each hop.
+WITH hop.route AS route, collect(choices) AS hops
+UNWIND reduce(walks = hops[0], choices IN hops[1..] | COLLECT {
+  UNWIND walks AS start
+  UNWIND choices AS next
+  RETURN {path: start.path + next.path, probability: start.probability * next.probability}
+}) AS walk
+RETURN walk.path AS path, sum(walk.probability) AS probability
 ORDER BY probability DESC

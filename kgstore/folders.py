@@ -1,12 +1,12 @@
 """Private folders and files, and locks between processes."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import BaseFileLock, Timeout
 
+from kgstore.atomic import replacing
 from kgstore.progress import log
 
 
@@ -23,13 +23,9 @@ def make_private_folder(folder: Path) -> None:
 
 def write_private_file(path: Path, text: str) -> None:
     """Replace a file all at once with one that only this user can read."""
-    partial = path.with_name(path.name + ".partial")
-    partial.touch(mode=0o600)
-    with partial.open("w", encoding="utf-8") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    with replacing(path) as partial:
+        partial.touch(mode=0o600)
+        partial.write_text(text, encoding="utf-8")
 
 
 @contextmanager

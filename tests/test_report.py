@@ -1,9 +1,6 @@
 """The HTML report, in a real browser."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 from kgstore.files import read_facts
 from kgstore.graph import Graph
@@ -38,18 +35,10 @@ def run(id="run-1", metrics=METRICS, source="complete", created="2026-01-02T03:0
     return Run(id, source, None, created, "f00d", "0.1.0", 0, {"name": MARKUP}, metrics)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
 @pytest.fixture
-def show(browser, tmp_path):
+def show(chromium, tmp_path):
     """Open a report, and afterwards check that it raised no error and asked for nothing."""
-    page, path, trouble = browser.new_page(), tmp_path / "report.html", []
+    page, path, trouble = chromium.new_page(), tmp_path / "report.html", []
     page.on("pageerror", lambda error: trouble.append(error))
     page.on("console", lambda message: trouble.append(message.text))
     page.on("request", lambda sent: sent.url == path.as_uri() or trouble.append(sent.url))

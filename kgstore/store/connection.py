@@ -17,6 +17,8 @@ class Connection:
         self._address = re.sub(r"//.*@", "//", uri)  # a message must not repeat a password
         self._username, self._database = username, database
         try:
+            if not uri.startswith(("bolt", "neo4j")):  # the driver would try Browser's address
+                raise ValueError(uri)
             self._driver = GraphDatabase.driver(
                 uri,
                 auth=(username, password),

@@ -8,7 +8,7 @@ from neo4j import Record, Transaction
 
 from kgstore.cypher import statement
 from kgstore.errors import KgstoreError, UnknownNameError
-from kgstore.folders import make_private_folder
+from kgstore.folders import make_private_folder, write_private_file
 from kgstore.store.naming import named_statement
 
 Keys = dict[str, list[str]]  # properties by label; a node takes the first label that identifies it
@@ -43,13 +43,14 @@ def parse_keys(transaction: Transaction, texts: Sequence[str]) -> Keys:
 
 def remember_keys(file: Path, database_id: str, given: Keys) -> Keys:
     """The `given` keys, after those that earlier commands were given for this database."""
-    saved: dict[str, Keys] = json.loads(file.read_text()) if file.exists() else {}
+    try:
+        saved: dict[str, Keys] = json.loads(file.read_bytes()) if file.exists() else {}
+    except ValueError:
+        raise KgstoreError(f"{file} is damaged. Delete it, and give --key again.") from None
     keys = saved.get(database_id, {}) | given
     if keys != saved.get(database_id, {}):
         make_private_folder(file.parent)
-        draft = file.with_suffix(".part")
-        draft.write_text(json.dumps(saved | {database_id: keys}))
-        draft.replace(file)
+        write_private_file(file, json.dumps(saved | {database_id: keys}))
     return keys
 
 
@@ -73,7 +74,7 @@ def choose_keys(transaction: Transaction, given: Keys) -> Keys:
         and (rows := [row for row in _properties(transaction, label) if row["share"] >= 0.5])
     }
     # The wider label first, so that a :Person:Actor is a Person like any other.
-    for label in sorted(guesses, key=lambda g: (guesses[g]["share"] < 1, -guesses[g]["nodes"])):
+    for label in sorted(guesses, key=lambda label: -guesses[label]["nodes"]):
         keys[label] = [guesses[label]["property"]]
     return keys
 

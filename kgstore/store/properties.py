@@ -45,7 +45,14 @@ def to_candidate(head: str, tail: str, stored: Properties, names: dict[str, str]
 
 
 def run_properties(run: Run) -> Properties:
-    return asdict(run) | {"settings": json.dumps(run.settings), "metrics": json.dumps(run.metrics)}
+    """What the saved queries show is repeated outside the JSON, which Cypher cannot parse."""
+    return asdict(run) | {
+        "settings": json.dumps(run.settings),
+        "metrics": json.dumps(run.metrics),
+        "path": run.settings.get("path"),
+        "method": run.settings.get("method"),
+        "verdict": run.metrics.get("verdict"),
+    }
 
 
 def to_run(stored: Properties) -> Run:
