@@ -58,9 +58,6 @@ class Session:
 
     @functools.cached_property
     def workspace(self) -> "Workspace":
-        return self.open()
-
-    def open(self, *, local: bool = False) -> "Workspace":
         """The workspace that the options name. It is closed when the command ends."""
         from kgstore.service.workspace import Workspace
         from kgstore.store import Selection
@@ -68,9 +65,19 @@ class Session:
         given = self._given
         selection = Selection(given.get("key", ()), given.get("label", ()), given.get("type", ()))
         workspace = Workspace(
-            given.get("home"), env_file=given.get("env_file"), selection=selection, local=local
+            given.get("home"), env_file=given.get("env_file"), selection=selection
         )
         return self._context.with_resource(workspace)
+
+    def open_demo(self) -> "Workspace":
+        """The demo's workspace, which is apart from the user's unless --home names it."""
+        from kgstore.service.workspace import Workspace
+
+        home = self._given.get("home") or Workspace(local=True).demo_home
+        return self._context.with_resource(Workspace(home, local=True))
+
+    def flush(self) -> None:
+        self._stdout.flush()
 
     def show(self, document: object, render: Callable[[], object]) -> None:
         """Print `document` under --json, and otherwise call `render`."""

@@ -7,13 +7,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kgstore.cli.common import Session, command
+from kgstore.cli.options import FILE, together
 from kgstore.cli.output import line, table
 
 if TYPE_CHECKING:
     from kgstore.service.graph import Ingested
 
-FILE = click.Path(path_type=Path, dir_okay=False)
-
+file_options = together(
+    click.option("--columns", metavar="H,R,T", help="The head, relation and tail columns."),
+    click.option("--names", type=FILE, help="A file of entity ids and display names."),
+    click.option("--relation-names", type=FILE, help="A file of relation ids and display names."),
+)
 write_option = click.option(
     "--write", is_flag=True, help="Allow changes to a database that holds a graph of your own."
 )
@@ -21,9 +25,7 @@ write_option = click.option(
 
 @command
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--columns", metavar="H,R,T", help="The head, relation and tail columns.")
-@click.option("--names", type=FILE, help="A file of entity ids and display names.")
-@click.option("--relation-names", type=FILE, help="A file of relation ids and display names.")
+@file_options
 @write_option
 def ingest(session: Session, files: tuple[Path, ...], **options: Any) -> None:
     """Load facts from files. Facts that are already stored are not added again."""

@@ -38,6 +38,7 @@ COMMANDS = {
     "clear": "review",
     "export": "export",
     "report": "report",
+    "serve": "serve",
 }
 
 

@@ -4,13 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from kgstore.adjacency import Adjacency, Bools, Ints, build_adjacency
 from kgstore.errors import KgstoreError, UnknownNameError
 from kgstore.records import Step, Triple
+
+if TYPE_CHECKING:
+    from kgstore.facts import Facts
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +101,13 @@ class Graph:
         """Other facts over the same entities and relations."""
         return replace(self, triples=triples)
 
+    def with_relations(self, count: int) -> Self:
+        """Only the first relations, and their facts."""
+        if count == self.relation_count:
+            return self
+        kept = self.triples[self.triples[:, 1] < count]
+        return replace(self, relations=self.relations[:count], triples=kept)
+
     def without(self, triples: Ints) -> Self:
         return self.with_triples(self.triples[~self.with_triples(triples).contains(self.triples)])
 
@@ -112,6 +122,22 @@ class Graph:
         return replace(
             self, entities=list(entity_ids), relations=list(relation_ids), triples=triples
         )
+
+    def extended(self, facts: "Facts") -> Self:
+        """This graph with more facts, whose new entities and relations come last."""
+        frame = facts.frame
+        ends = dict.fromkeys(end for column in ("head", "tail") for end in frame[column].unique())
+        wider = replace(
+            self,
+            entities=[*self.entities, *sorted(ends.keys() - self._entity_ids.keys())],
+            relations=[*self.relations, *sorted({*frame["relation"].unique()} - {*self.relations})],
+            names={**facts.names, **self.names},
+            relation_names={**facts.relation_names, **self.relation_names},
+            labels={**facts.labels, **self.labels},
+        )
+        numbers = (wider._entity_ids, wider._relation_ids, wider._entity_ids)
+        added = [frame[name].map(ids) for name, ids in zip(frame, numbers, strict=True)]
+        return wider.with_triples(np.concatenate([self.triples, np.column_stack(added)]))
 
     def encode(self, facts: Iterable[Triple]) -> Ints:
         """Number each triple, with -1 for an entity or relation that the graph lacks."""
@@ -153,6 +179,9 @@ class Graph:
 
     def relation_name(self, relation: int) -> str:
         return self.relation_names.get(self.relations[relation], self.relations[relation])
+
+    def path_name(self, steps: Iterable[int]) -> str:
+        return " ∧ ".join("^" * (step % 2) + self.relation_name(step // 2) for step in steps)
 
     @cached_property
     def _keys(self) -> Ints:

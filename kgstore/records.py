@@ -34,9 +34,10 @@ class Evidence:
 
     A `path` walk runs from the candidate's head to its tail. A `constant` walk is a fact about one
     end that implies the candidate. A `similar` walk is the same fact, held by a similar entity.
+    A `partial` walk is the part of a composed relation's path on one side of a missing fact.
     """
 
-    kind: Literal["path", "constant", "similar"]
+    kind: Literal["path", "constant", "similar", "partial"]
     steps: tuple[Step, ...]
     entities: tuple[str, ...]
     support: int | None = None  # of the rule that the walk satisfies

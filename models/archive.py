@@ -34,25 +34,37 @@ def grouped(prefix: str, tensors: Mapping[str, Any]) -> dict[str, Tensor]:
     return {f"{prefix}/{name}": torch.as_tensor(value) for name, value in tensors.items()}
 
 
-def write_archive(path: Path, archive: Archive) -> None:
+def to_bytes(archive: Archive) -> bytes:
     text = json.dumps({"format": FORMAT_VERSION, **archive.document})
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in archive.tensors.items()}
     tensors[_DOCUMENT] = torch.frombuffer(bytearray(text.encode()), dtype=torch.uint8)
+    return save(tensors)
+
+
+def from_bytes(content: bytes) -> Archive:
+    tensors = load(content)
+    return Archive(json.loads(tensors.pop(_DOCUMENT).numpy().tobytes()), tensors)
+
+
+def write_archive(path: Path, archive: Archive) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as partial:
-        partial.write_bytes(save(tensors))
+        partial.write_bytes(to_bytes(archive))
 
 
 def read_archive(path: Path, remedy: str) -> Archive:
     """Open an archive. `remedy` tells the user how to make it again if it is damaged."""
     try:
-        tensors = load(path.read_bytes())
-        document = json.loads(tensors.pop(_DOCUMENT).numpy().tobytes())
+        archive = from_bytes(path.read_bytes())
     except (SafetensorError, KeyError, ValueError) as error:
         raise KgstoreError(f"{path} is damaged or incomplete. {remedy}") from error
-    if document["format"] > FORMAT_VERSION:
+    require_format(path, archive.document["format"], FORMAT_VERSION)
+    return archive
+
+
+def require_format(path: Path, found: int, newest: int) -> None:
+    if found > newest:
         raise KgstoreError(
-            f"{path} has format version {document['format']}, and this kgstore reads up to "
-            f"{FORMAT_VERSION}. Upgrade kgstore."
+            f"{path} has format version {found}, and this kgstore reads up to {newest}. "
+            "Upgrade kgstore."
         )
-    return Archive(document, tensors)

@@ -57,7 +57,8 @@ def rank_triples(score_all: ScoreAll, triples: Ints, known: Graph, device: torch
     The filtered rank ignores every other answer in `known` or among `triples`.
     """
     seen = (triples >= 0).all(1)
-    known = known.with_triples(np.concatenate([known.triples, triples[seen]]))
+    if not known.contains(triples[seen]).all():
+        known = known.with_triples(np.concatenate([known.triples, triples[seen]]))
     queries = both_ways(triples[seen])
     found = np.empty((2, len(queries)))
     for chunk in query_chunks(queries[:, 1], known.entity_count, device):

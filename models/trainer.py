@@ -1,5 +1,7 @@
 """The one training loop, for every scorer."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from math import ceil
 from pathlib import Path
@@ -7,6 +9,7 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from kgstore.adjacency import Ints
@@ -14,10 +17,11 @@ from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
 from kgstore.models.archive import Archive, grouped, read_archive, write_archive
 from kgstore.models.checkpoints import History, deferred_interrupt, restore, snapshot
-from kgstore.models.devices import choose_device
+from kgstore.models.devices import choose_device, to_device
 from kgstore.models.evaluation import Metrics, rank_triples
-from kgstore.models.sampling import Batch
+from kgstore.models.sampling import Sampler
 from kgstore.models.scorers.base import Scorer
+from kgstore.models.team import Team
 from kgstore.progress import progress_bar
 
 VALIDATION_SCORES = 30_000_000  # bounds facts × entities in one check
@@ -60,13 +64,31 @@ class Trainer:
         self._fresh = False
         self.scorer.observe(graph)
         if not history.finished:
-            self._run(graph, self._sample(valid, graph), schedule, history, best, start)
+            self._run(graph, self._validation(graph, valid), schedule, history, best, start)
         return history
+
+    def step(self, sampler: Sampler, index: int, rate: float) -> int:
+        """Learn from the batch `index`, or in a team from one batch each. Give the number taken."""
+        team, device = Team.current, self.scorer.device
+        batches = [
+            {name: to_device(x, device) for name, x in sampler.batch(index + rank).items()}
+            for rank in range(team.size if team else 1)
+        ]
+        for group, full_rate in zip(self.optimizer.param_groups, self._rates, strict=True):
+            group["lr"] = rate * full_rate
+        self.scorer.backward(batches[team.rank if team else 0])
+        if team:
+            team.sum_gradients(self.scorer.parameters())
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        for batch in batches:
+            self.scorer.constrain(batch)
+        return len(batches)
 
     def _run(
         self,
         graph: Graph,
-        valid: Ints | None,
+        validate: Callable[[], float] | None,
         schedule: Schedule,
         history: History,
         best: dict[str, Tensor],
@@ -75,18 +97,23 @@ class Trainer:
         sampler = self.scorer.sampler(graph, self.seed)
         total = ceil((schedule.epochs or self.scorer.settings.epochs) * sampler.batches_per_epoch)
         saved = perf_counter()
-        with deferred_interrupt() as interrupted, progress_bar("Training") as show:
+        with (
+            deferred_interrupt() as interrupted,
+            progress_bar("Training") as show,
+            self._leading(graph) as team,
+        ):
             done = self._progress(history, total, schedule)
             while not history.finished and not interrupted.is_set():
                 rate = schedule.rate * self.scorer.rate_factor(done)
-                self._step(sampler.batch(history.batches), rate)
-                history.batches += 1
+                if team:
+                    team.share_order(history.batches, rate)
+                history.batches += self.step(sampler, history.batches, rate)
                 history.epochs = history.batches / sampler.batches_per_epoch
                 history.seconds = perf_counter() - start
                 before, done = done, self._progress(history, total, schedule)
                 due = int(done * schedule.checks) > int(before * schedule.checks)
-                if valid is not None and due:
-                    history.checks.append((history.seconds, self._validate(graph, valid)))
+                if validate and due:
+                    history.checks.append((history.seconds, validate()))
                     if not history.checks_since_best:
                         best = {name: x.clone() for name, x in self._snapshot().items()}
                 history.finished = done >= 1 or history.checks_since_best >= schedule.patience
@@ -99,14 +126,21 @@ class Trainer:
             self._require_finite()
             self._save(schedule.checkpoint, history, {} if history.finished else best)
 
-    def _step(self, batch: Batch, rate: float) -> None:
-        batch = {name: x.to(self.scorer.device, non_blocking=True) for name, x in batch.items()}
-        for group, full_rate in zip(self.optimizer.param_groups, self._rates, strict=True):
-            group["lr"] = rate * full_rate
-        self.scorer.backward(batch)
-        self.optimizer.step()
-        self.optimizer.zero_grad()
-        self.scorer.constrain(batch)
+    @contextmanager
+    def _leading(self, graph: Graph) -> Iterator[Team | None]:
+        if team := Team.current:
+            document = {
+                "scorer": type(self.scorer).__name__,
+                "settings": asdict(self.scorer.settings),
+                "seed": self.seed,
+                "entities": graph.entity_count,
+                "relations": graph.relation_count,
+            }
+            tensors = grouped("now", self._snapshot()) | {"triples": torch.tensor(graph.triples)}
+            team.share_job(Archive(document, tensors))
+        yield team
+        if team:
+            team.share_order(-1)
 
     @staticmethod
     def _progress(history: History, total: int, schedule: Schedule) -> float:
@@ -126,15 +160,16 @@ class Trainer:
         Trainer(simpler, seed=self.seed, device=self.scorer.device.type).fit(graph, valid, shorter)
         self.scorer.load_state_dict(simpler.state_dict(), strict=False)
 
-    def _sample(self, valid: Ints | None, graph: Graph) -> Ints | None:
+    def _validation(self, graph: Graph, valid: Ints | None) -> Callable[[], float] | None:
+        """A function that gives the MRR on a fixed sample of `valid`."""
         if valid is None or len(valid) < MIN_VALIDATION_FACTS:
             return None
         size = max(VALIDATION_SCORES // graph.entity_count, 300)
-        return np.random.default_rng(self.seed).permutation(valid)[:size]
-
-    def _validate(self, graph: Graph, valid: Ints) -> float:
-        ranks = rank_triples(self.scorer.rank_all, valid, graph, self.scorer.device)
-        return Metrics.of(ranks.filtered).mrr
+        sample = np.random.default_rng(self.seed).permutation(valid)[:size]
+        known, scorer = graph.with_triples(np.concatenate([graph.triples, valid])), self.scorer
+        return lambda: (
+            Metrics.of(rank_triples(scorer.rank_all, sample, known, scorer.device).filtered).mrr
+        )
 
     def _require_finite(self) -> None:
         if not all(weights.sum().isfinite() for weights in self.scorer.parameters()):

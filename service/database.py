@@ -51,10 +51,11 @@ def start(workspace: Workspace) -> DatabaseStatus:
 
 
 def stop(workspace: Workspace) -> DatabaseStatus:
-    """Stop the local server, once no command is changing it. One at NEO4J_URI is left alone."""
-    if workspace.server.folder.exists():
-        with workspace.lock():
-            workspace.server.stop()
+    """Stop the local server and the demo's, once idle. One at NEO4J_URI is left alone."""
+    for own in (workspace, Workspace(workspace.demo_home, local=True)):
+        if own.server.folder.exists():
+            with own.lock():
+                own.server.stop()
     return _local_status(workspace)
 
 

@@ -17,17 +17,18 @@ from kgstore.store.store import Counts
 
 @dataclass(frozen=True)
 class Choice:
-    """Which edges a decision is about: one `edge`, a `file`, or a range of confidence."""
+    """Which edges a decision is about: one `edge`, a `file`, `rows`, or a range of confidence."""
 
     edge: Triple | None = None  # by id, bare key or display name
     file: str | Path | None = None
+    rows: Sequence[Triple] | None = None
     min_confidence: float | None = None
     below: float | None = None
     relations: Sequence[str] = ()  # narrow a range of confidence
 
     def __post_init__(self) -> None:
         ranged = self.min_confidence is not None or self.below is not None
-        if (self.edge is not None) + (self.file is not None) + ranged != 1:
+        if sum(given is not None for given in (self.edge, self.file, self.rows)) + ranged != 1:
             raise KgstoreError(
                 "Give exactly one of: HEAD RELATION TAIL, --file, or --min-confidence or --below."
             )
@@ -59,7 +60,7 @@ def decide(
     write: bool = False,
 ) -> Outcome:
     """Accept or reject the chosen edges, or `undo` that, in one transaction."""
-    listed = _listed(choice.file, decision) if choice.file is not None else []
+    listed = _listed(choice.file, decision) if choice.file is not None else choice.rows
     require_write(workspace, write, "record this decision")
     store = workspace.store
     with workspace.lock():
@@ -67,8 +68,8 @@ def decide(
         # A composed relation is known only from the candidates and rejections that carry it.
         carried = {edge.triple[1] for edge in edges} | {r for _, r, _ in store.rejections()}
         known = store.read_vocabulary(sorted(carried))
-        if choice.edge or choice.file is not None:
-            triples = [_resolve(known, edge) for edge in ([choice.edge] if choice.edge else listed)]
+        if (named := [choice.edge] if choice.edge else listed) is not None:
+            triples = [_resolve(known, edge) for edge in named]
         else:
             triples = _in_range(known, edges, choice)
         result = store.review(decision, triples, undo=undo)

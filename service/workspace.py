@@ -58,7 +58,7 @@ class Workspace:
             raise KgstoreError(f"The workspace {self.home} is a file. Give --home a folder.")
         self.server = LocalServer(self.home)
         self.remote = None if local else _remote_login(env_file)
-        self._selection = selection
+        self.selection = selection
         self._lock = FileLock(self.home / "lock")
         self._store: Store | None = None
 
@@ -75,6 +75,10 @@ class Workspace:
             self._store = None
 
     @property
+    def demo_home(self) -> Path:
+        return self.home / "demo"
+
+    @property
     def store(self) -> Store:
         if self._store is None:
             login = self.login()
@@ -83,7 +87,7 @@ class Workspace:
                 login.username,
                 login.password,
                 login.database,
-                self._selection,
+                self.selection,
                 home=self.home,
             )
         return self._store

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kgstore.adjacency import Adjacency, Floats, Ints
-from kgstore.engine.compiled import kernel
+from kgstore.engine.compiled import kernel, search
 from kgstore.engine.path_rules import UNSEEN_PAIRS
 from kgstore.graph import Graph
 from kgstore.threads import in_parallel
@@ -50,6 +50,16 @@ def mine_constant_rules(graph: Graph) -> ConstantRules:
     return ConstantRules(
         offsets(head), head, body, confidence, offsets(body), by_body, steps[by_body]
     )
+
+
+@kernel
+def best_constant_rule(graph: Adjacency, rules: ConstantRules, head: int, entity: int) -> int:
+    """The body of the best rule that puts the entity in the slot `head`, or -1."""
+    for rule in range(rules.slot_rules[head], rules.slot_rules[head + 1] if head >= 0 else 0):
+        body: int = rules.body[rule]
+        if search(graph.targets, graph.slot_edges[body], graph.slot_edges[body + 1], entity) >= 0:
+            return body
+    return -1
 
 
 def _mine(

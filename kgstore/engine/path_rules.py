@@ -113,7 +113,14 @@ def _count(
     total = pairs[0] * scale[0] + pairs[1] * scale[1]
     precision = hits / (pairs[0] + UNSEEN_PAIRS)
     confidence = hits * scale[0] / (total + UNSEEN_PAIRS * scale[0])
-    return total, hits * scale[0], 1.0 if exact else 0.0, confidence, precision, precisions / (starts + 2)
+    return (
+        total,
+        hits * scale[0],
+        1.0 if exact else 0.0,
+        confidence,
+        precision,
+        precisions / (starts + 2),
+    )
 
 
 @kernel

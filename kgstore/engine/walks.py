@@ -96,10 +96,17 @@ def follow(graph: Adjacency, start: int, body: Body, walker: Walker) -> tuple[in
 
 
 @kernel
-def witnesses(graph: Adjacency, start: int, end: int, bodies: Body) -> NDArray[np.int32]:
-    """For each body, the entities after the first and second step of one walk, or -1s."""
+def witnesses(
+    graph: Adjacency, start: int, end: int, bodies: Body, wanted: int
+) -> NDArray[np.int32]:
+    """The entities after step one and two of a walk, for the first `wanted` bodies that have one.
+
+    Other bodies get -1s.
+    """
     between = np.full((len(bodies), 2), -1, np.int32)
     for rule in range(len(bodies) if start != end else 0):
+        if rule and between[rule - 1, 0] >= 0 and (wanted := wanted - 1) == 0:
+            break
         one, two, three = bodies[rule, 0], bodies[rule, 1], bodies[rule, 2]
         if two < 0:
             between[rule, 0] = end if has_edge(graph, start, one, end) else -1

@@ -5,15 +5,20 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from kgstore.graph import Graph
 from kgstore.models.composers.propagation import PathGraph
 from kgstore.models.scorers.base import Scorer
 
+FIT = "fit"
+JOINED_BONUS = 2.0  # added to the log of the chance of an answer that the path reaches
+
 WALKS_PER_PATH = 30_000
 WALKS = 150_000  # for all paths together
 BATCHES_PER_PATH = 120
 BATCHES = 700
+EPOCHS, MIN_BATCHES = 5, 40
 
 
 def fit_relations(
@@ -33,7 +38,8 @@ def fit_relations(
     shared, fitted.entities.data = fitted.entities.data, fitted.entities.data.clone()
     fitted.observe(sample)
     sampler, optimizer = fitted.sampler(sample, seed), fitted.optimizer()
-    total = min(BATCHES, BATCHES_PER_PATH * len(paths))
+    wanted = max(EPOCHS * sampler.batches_per_epoch, MIN_BATCHES)
+    total = min(wanted, BATCHES, BATCHES_PER_PATH * len(paths))
     rates = [group["lr"] for group in optimizer.param_groups]
     for index in range(total):
         for group, rate in zip(optimizer.param_groups, rates, strict=True):
@@ -45,6 +51,24 @@ def fit_relations(
         fitted.constrain(batch)
     fitted.entities.data = shared
     return fitted
+
+
+def with_path_evidence(
+    scores: Tensor, heads: Tensor, steps: Tensor, directions: Sequence[PathGraph]
+) -> Tensor:
+    """A fitted relation's log chances, raised where the path leads, the more where walks gather.
+
+    `directions` holds the path for the step 0, and its mirror for the step 1. (B, E) -> (B, E).
+    """
+    scores = scores.log_softmax(1)
+    for step, along in enumerate(directions):
+        for rows in (steps == step).nonzero()[:, 0].split(along.chunk_size):  # type: ignore[no-untyped-call]
+            if len(rows):
+                chances = along.walk_probability(heads[rows].cpu().numpy())
+                joined = chances > 0
+                bonus = JOINED_BONUS * joined + (chances * joined.sum(1, keepdim=True)).log1p()
+                scores[rows[:, None], torch.from_numpy(along.tails)] += bonus.to(scores)
+    return scores
 
 
 def _sample_content(graph: Graph, paths: Sequence[tuple[int, ...]], seed: int) -> Graph:

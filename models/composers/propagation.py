@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kgstore.adjacency import Ints
+from kgstore.adjacency import Bools, Ints
 from kgstore.graph import Graph
 from kgstore.models.graphs import DglGraph, dgl
 
@@ -73,6 +73,18 @@ class PathGraph:
         for hop in self.hops:
             values = hop.forward(values)
         return values.T
+
+    def joins(self, heads: Ints, tails: Ints) -> Bools:
+        """Which of these pairs are in the content set."""
+        found = np.isin(heads, self.heads) & np.isin(tails, self.tails)
+        rows = np.flatnonzero(found)
+        starts, places = np.unique(heads[rows], return_inverse=True)
+        columns = np.searchsorted(self.tails, tails[rows])
+        for first in range(0, len(starts), self.chunk_size):
+            chances = self.walk_probability(starts[first : first + self.chunk_size]).numpy()
+            own = (places >= first) & (places < first + self.chunk_size)
+            found[rows[own]] = chances[places[own] - first, columns[own]] > 0
+        return found
 
     def sample(self, count: int, random: np.random.Generator) -> Ints:
         """The (head, tail) ends of `count` walks, each walk as likely as any other."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from kgstore.adjacency import Floats, Ints
 from kgstore.graph import Graph
-from kgstore.models.composers import fit_relations
+from kgstore.models.composers.fitting import fit_relations
 from kgstore.models.predictor.batches import as_edges, score_edges, score_unknown
 from kgstore.models.scorers.base import Scorer
 from kgstore.records import Rule

@@ -24,6 +24,7 @@ RISING = {
 }
 _OWN_SIDE = [place for place, name in enumerate(FEATURES) if not name.startswith("reverse_")]
 _RISING = [1, 1, 1, *[int(FEATURES[place] in RISING) for place in _OWN_SIDE] * 2]
+MAX_CONFIDENCE = 0.98  # a rehearsal cannot tell the surest edges apart
 MIN_EXAMPLES = 10  # held-out facts among the candidates, below which no trees are grown
 
 
@@ -63,7 +64,7 @@ class Confidence:
     """
 
     trees: tuple[lgb.Booster, ...]
-    knots: Doubles  # (2, K) scores, and the confidence at each
+    knots: Doubles  # (2, K) scores, and the share that were held out at each
 
     def score(self, features: Floats, folds: Ints) -> Doubles:
         scores = _start(features)
@@ -72,8 +73,17 @@ class Confidence:
             scores[own] += apply_trees(trees, features[own])
         return scores
 
-    def calibrated(self, scores: Doubles) -> Doubles:
+    def held_out_share(self, scores: Doubles) -> Doubles:
         return np.interp(scores, *self.knots)
+
+    def calibrated(self, scores: Doubles) -> Doubles:
+        """The chance of being true, if the graph lacks as many facts as were held out.
+
+        Then a rehearsal's edges hold one truly missing fact for each held-out one. The real list
+        has no held-out facts, so of 1 - share edges that remain, `share` are right.
+        """
+        share = self.held_out_share(scores)
+        return np.minimum(share / (1 - share), MAX_CONFIDENCE)
 
 
 def fit_confidence(

@@ -1,7 +1,7 @@
 """Training a predictor: rehearse on held-out facts, learn from that, and then use every fact."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from math import ceil
 from pathlib import Path
 from time import perf_counter
@@ -12,9 +12,11 @@ import numpy as np
 from kgstore.adjacency import Ints
 from kgstore.engine.path_rules import PathRules, mine_path_rules
 from kgstore.engine.rules import mine_rules
-from kgstore.errors import KgstoreError
+from kgstore.errors import KgstoreError, UnknownNameError
 from kgstore.graph import Graph
+from kgstore.limits import require_memory
 from kgstore.models.checkpoints import History
+from kgstore.models.devices import choose_device
 from kgstore.models.predictor.audit import audit
 from kgstore.models.predictor.composed import Composed, rule_thresholds
 from kgstore.models.predictor.confidence import Confidence, fit_confidence
@@ -24,7 +26,7 @@ from kgstore.models.predictor.predictor import Predictor
 from kgstore.models.predictor.proposals import Budget
 from kgstore.models.predictor.ranker import Examples, fit_ranker, gather_examples
 from kgstore.models.predictor.rounds import Round, rehearse
-from kgstore.models.scorers import new_scorer
+from kgstore.models.scorers import SCORERS, new_scorer, training_memory
 from kgstore.models.scorers.base import Scorer
 from kgstore.models.trainer import Schedule, Trainer
 from kgstore.progress import log, stage
@@ -32,6 +34,7 @@ from kgstore.records import Rule
 
 FUSED = "fused"
 MIN_FACTS = 30
+BASE_MEMORY, MEMORY_PER_FACT = 10**9, 800  # bytes, besides the embedding
 MIN_VALID = 200  # fewer validation facts than this are too few to rehearse on
 HELD_OUT_WANTED = 6000  # a small graph takes several rounds to hold out this many facts
 RULE_WORK = 2e9  # edge visits
@@ -56,6 +59,13 @@ class Training:
     def embedding(self) -> str:
         return "complex" if self.model == FUSED else self.model
 
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> "Training":
+        return cls(**{**saved, "partners": tuple(saved["partners"])})
+
 
 @dataclass(frozen=True)
 class Fitted:
@@ -64,12 +74,25 @@ class Fitted:
     seconds: dict[str, float]  # by stage
 
 
-def require_enough_facts(count: int) -> None:
-    if count < MIN_FACTS:
+def require_trainable(graph: Graph, training: Training) -> None:
+    """Refuse, before any work is done, a job that cannot succeed."""
+    choose_device(training.device)
+    if training.model not in (models := (FUSED, *SCORERS)):
+        raise UnknownNameError("model", training.model, models)
+    if training.partners and training.model != FUSED:
+        raise KgstoreError(f"Only the {FUSED} model takes other embeddings. Leave out --with.")
+    if (facts := len(graph.triples)) < MIN_FACTS:
         raise KgstoreError(
-            f"The graph has {count} facts, which is too few to learn from. "
-            f"It needs at least {MIN_FACTS}: ingest more."
+            f"The graph has {facts} facts, which is too few to learn from. "
+            f"It needs at least {MIN_FACTS}: load more with `kgstore ingest FILE`."
         )
+    needed = training_memory(training.embedding, graph, training.changes)
+    needed += sum(training_memory(partner, graph, {}) for partner in training.partners)
+    require_memory(
+        f"Training {training.model}",
+        needed + BASE_MEMORY + MEMORY_PER_FACT * facts,
+        "Use a smaller --dimension, or part of the graph (--type, --label).",
+    )
 
 
 def fit_predictor(
@@ -80,7 +103,7 @@ def fit_predictor(
     checkpoints: Path | None = None,
 ) -> Fitted:
     """Train on `graph`. `valid` facts are only ever held out. `rules` are its A ∧ B ⇒ C, if mined."""
-    require_enough_facts(len(graph.triples))
+    require_trainable(graph, training)
     return _Job(graph, valid, training, checkpoints).run(rules)
 
 

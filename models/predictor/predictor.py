@@ -1,7 +1,7 @@
 """A trained model at work: ranking answers, judging edges, and listing the graph's best."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,13 +13,15 @@ from kgstore.adjacency import Bools, Ints, answers
 from kgstore.engine.path_rules import PathRules
 from kgstore.graph import Graph
 from kgstore.models.predictor.audit import Audit
-from kgstore.models.predictor.batches import as_edges, as_triples, each_chunk
+from kgstore.models.predictor.batches import as_edges, each_chunk
 from kgstore.models.predictor.composed import Composed
 from kgstore.models.predictor.confidence import Confidence, Doubles, describe_edges
+from kgstore.models.predictor.exclusions import Exclusions
 from kgstore.models.predictor.features import Sources
 from kgstore.models.predictor.holdout import folds
 from kgstore.models.predictor.proposals import Budget, propose
 from kgstore.models.predictor.ranker import SHORTLIST, Ranker
+from kgstore.models.predictor.schema import LOOP, WRONG_TAIL
 from kgstore.models.scorers.base import Scorer
 
 
@@ -72,34 +74,24 @@ class Predictor:
         scores[torch.from_numpy(rows), torch.from_numpy(tails)] = scores.new_tensor(fused)
         return scores
 
-    def answer(
-        self, queries: Ints, top: int, excluded: Callable[[Ints], Bools], spare: int
-    ) -> tuple[Ints, Scored]:
-        """The best `top` new answers to each (entity, step), and the query of each.
+    def answer(self, queries: Ints, top: int, barred: Exclusions) -> tuple[Ints, Scored]:
+        """The best `top` new answers to each (entity, step), and the query of each."""
 
-        `excluded` marks triples to pass over, at most `spare` of them for any one query.
-        """
-        graph, device, found = self.graph, self.scorer.device, []
-        for chunk in self.sources.chunks(queries):
-            with torch.no_grad():
-                scores = self.rank_all(*torch.from_numpy(queries[chunk]).to(device).T)
-            known = answers(graph.adjacency, queries[chunk, 0], queries[chunk, 1])
-            scores[tuple(map(torch.from_numpy, known))] = -torch.inf
-            # Some more than `top` are taken, since the impossible among them will move down.
-            width = min(2 * top + spare + 10, graph.entity_count)
-            best, tails = (part.cpu().numpy() for part in scores.topk(width))
-            rows = chunk[np.nonzero(best > -np.inf)[0]]
-            found.append((rows, tails[best > -np.inf], best[best > -np.inf].astype(np.float64)))
-        rows, tails, values = map(np.concatenate, zip(*found, strict=True))
-        triples = as_triples(np.column_stack([queries[rows], tails]))
-        values = values - self._penalty(
-            triples, queries[rows, 1], np.ptp(values) + 1 if len(rows) else 0
+        def unknown(chunk: Ints) -> Tensor:
+            scores = self.rank_all(*torch.from_numpy(chunk).to(self.scorer.device).T)
+            scores[answers(self.graph.adjacency, *chunk.T)] = -torch.inf
+            return scores
+
+        # More than `top` are taken, since the impossible among them move down.
+        rows, triples, scores = barred.best_answers(
+            unknown, queries, 2 * top + 10, self.scorer.device
         )
-        order = np.lexsort([-values, rows])
-        order = order[~excluded(triples[order])]
+        scores -= (np.ptp(scores) + 1 if len(rows) else 0) * self._misfits(
+            triples, queries[rows, 1]
+        )
+        order = np.lexsort([-scores, rows])
         order = order[np.arange(len(order)) - np.searchsorted(rows[order], rows[order]) < top]
-        judged = self.judge(triples[order])
-        return rows[order], Scored(judged.triples, values[order], judged.confidences)
+        return rows[order], replace(self.judge(triples[order]), scores=scores[order])
 
     def judge(self, triples: Ints) -> Scored:
         """Score edges for the whole-graph list. One that cannot be has confidence 0."""
@@ -107,10 +99,10 @@ class Predictor:
         possible = self.sources.schema.objections(triples) == 0
         return Scored(triples, scores, self.confidence.calibrated(scores) * possible)
 
-    def best_edges(self, relations: Bools, excluded: Callable[[Ints], Bools]) -> Scored:
+    def best_edges(self, relations: Bools, barred: Exclusions) -> Scored:
         """The graph's likeliest missing edges of these relations, best first."""
         triples = propose(self.sources, self.budget, relations).triples
-        edges = self.judge(triples[~excluded(triples)])
+        edges = self.judge(triples[~barred.bars(triples)])
         edges = edges[np.argsort(-edges.scores, kind="stable")]
         return edges[self.sources.schema.within_capacity(edges.triples)]
 
@@ -123,7 +115,8 @@ class Predictor:
         scores = [self.scorer.judge(*part.T) for part in edges.split(4096)]  # type: ignore[no-untyped-call]
         return torch.cat(scores).double().cpu().numpy()
 
-    def _penalty(self, triples: Ints, steps: Ints, size: float) -> Doubles:
-        """Send an answer to the end if it is a forbidden self-loop or the wrong kind of entity."""
+    def _misfits(self, triples: Ints, steps: Ints) -> Bools:
+        """Which answers are a forbidden self-loop, or the wrong kind of entity."""
         objections = self.sources.schema.objections(triples)
-        return size * ((objections == 1) | (objections == 3 - steps % 2))
+        misfits: Bools = (objections == LOOP) | (objections == WRONG_TAIL - steps % 2)
+        return misfits

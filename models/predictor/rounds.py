@@ -40,7 +40,7 @@ class Round:
         order = order[audited[order]]
         return Trial(
             {OURS: self.right[order]} | self.baselines,
-            confidence.calibrated(scores[order]),
+            confidence.held_out_share(scores[order]),
             self.audit_facts,
             int(self.right[audited].sum()),
         )

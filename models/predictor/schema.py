@@ -22,6 +22,7 @@ OBJECTIONS = (
     "the head already has as many answers as this relation allows",
     "the tail already has as many answers as this relation allows",
 )
+LOOP, WRONG_TAIL = 1, 3  # their places above, where the wrong head comes just before
 QUERY_FEATURES = ("answers", "degree", "room", "kind_fit", "kind_mean", "kind_share", "missing")
 STEP_FEATURES = ("holders", "mean_answers", "single_share", "symmetry", "loop_share")
 

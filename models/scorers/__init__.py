@@ -8,7 +8,6 @@ import torch
 
 from kgstore.errors import KgstoreError, UnknownNameError
 from kgstore.graph import Graph
-from kgstore.limits import require_memory
 from kgstore.models.scorers.base import Scorer, ScorerSettings
 from kgstore.models.scorers.complex import ComplEx, ComplExSettings
 from kgstore.models.scorers.relwalk import RelWalk, RelWalkSettings
@@ -41,14 +40,18 @@ def settings_for(model: str, graph: Graph, changes: Mapping[str, Any]) -> Scorer
     return replace(settings, **changes)
 
 
-def new_scorer(model: str, graph: Graph, seed: int = 0, **changes: Any) -> Scorer[Any]:
-    """An untrained model of this graph, unless training it could not fit in memory."""
+def training_memory(model: str, graph: Graph, changes: Mapping[str, Any]) -> int:
+    """About how many bytes the weights and a batch take in training."""
     settings = settings_for(model, graph, changes)
-    arguments = (graph.entity_count, graph.relation_count, settings)
     with torch.device("meta"):
-        size = sum(weights.nbytes for weights in SCORERS[model][0](*arguments).parameters())
-    batch = 8 * min(settings.batch_size, 2 * len(graph.triples)) * settings.negatives
-    needed = COPIES_IN_TRAINING * size + batch + 400 * len(graph.triples)
-    require_memory(f"Training {model}", needed, "Use a smaller --dimension.")
+        scorer = SCORERS[model][0](graph.entity_count, graph.relation_count, settings)
+    rows = min(settings.batch_size, 2 * len(graph.triples))
+    batch = 8 * rows * min(settings.negatives, graph.entity_count)
+    return COPIES_IN_TRAINING * sum(weights.nbytes for weights in scorer.parameters()) + batch
+
+
+def new_scorer(model: str, graph: Graph, seed: int = 0, **changes: Any) -> Scorer[Any]:
+    """An untrained model of this graph."""
+    settings = settings_for(model, graph, changes)
     torch.manual_seed(seed)
-    return SCORERS[model][0](*arguments)
+    return SCORERS[model][0](graph.entity_count, graph.relation_count, settings)

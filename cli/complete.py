@@ -1,0 +1,114 @@
+"""complete and demo."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kgstore.cli.common import Session, command
+from kgstore.cli.edges import print_edges
+from kgstore.cli.graph import file_options, print_ingested
+from kgstore.cli.options import CONFIDENCE, COUNT, take_training, training_options
+from kgstore.cli.output import line, table
+
+if TYPE_CHECKING:
+    from kgstore.service.completion import Completion
+
+SHOWN_EDGES, SHOWN_RELATIONS = 10, 15
+
+
+@command
+@click.argument("files", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--top", type=COUNT, default=1000, show_default=True, help="At most this many edges.")
+@click.option("--min-confidence", type=CONFIDENCE, default=0.05, show_default=True)
+@click.option("--relation", "relations", multiple=True, help="Only this relation. Repeatable.")
+@click.option(
+    "--engine",
+    type=click.Choice(["memory", "cypher"]),
+    default="memory",
+    show_default=True,
+    help="What mines the stored rules.",
+)
+@click.option("--write", is_flag=True, help="Needed to write to a database with your own graph.")
+@click.option("--dry-run", is_flag=True, help="Store nothing: no facts, model or candidates.")
+@file_options
+@training_options
+def complete(session: Session, files: tuple[Path, ...], **options: Any) -> None:
+    """The main job: load FILES, train, and write the missing edges back as candidates."""
+    reading = {name: options.pop(name) for name in ("columns", "names", "relation_names")}
+    if not files and any(reading.values()):
+        raise click.UsageError("--columns, --names and --relation-names go with a FILE.")
+    from kgstore.files import read_facts
+    from kgstore.service import completion, training
+
+    listing = completion.Listing(*map(options.pop, ("top", "min_confidence", "relations")))
+    with training.leadership(options["device"]) as leading:
+        if not leading:
+            return
+        facts = read_facts(files, **reading) if files else None
+        chosen = take_training(options)
+        done = completion.complete(session.workspace, facts, chosen, listing, **options)
+
+    def render() -> None:
+        if done.ingested:
+            print_ingested(done.ingested)
+        _print_summary(done)
+        if not done.run:
+            remedy = "Leave out --dry-run" if options["dry_run"] else "Add --write"
+            line(f"Nothing was written. {remedy} to store the candidates.")
+
+    session.show(done, render)
+
+
+@command
+def demo(session: Session) -> None:
+    """Run the main job on a bundled graph of countries and cities, with some facts hidden.
+
+    It has a Neo4j and a workspace of its own: the folder `demo` in the usual one, or --home.
+    """
+    from kgstore.service import demo
+
+    done = demo.demo(session.open_demo())
+
+    def render() -> None:
+        _print_summary(done)
+        line()
+        line(
+            f"The demo hid {done.hidden} facts, and {done.recovered} came back. "
+            f"Of the best 100 edges, {done.recovered_in_best_100} are hidden facts."
+        )
+        home = f"--home {shlex.quote(str(done.home))}"
+        line(f"See them in Neo4j Browser:  kgstore db browser {home}")
+        line(f"Stop the demo's Neo4j:      kgstore db stop {home}")
+
+    session.show(done, render)
+
+
+def _print_summary(done: "Completion") -> None:
+    line(f"Learned from {done.facts:,} facts and {done.rules:,} rules in {done.seconds:.0f} s.")
+    if not done.edges:
+        line("Found nothing: no missing edge reaches the minimum confidence.")
+        return
+    line()
+    line(f"The best of {done.candidates:,} edges, each after its confidence:")
+    print_edges(done.edges[:SHOWN_EDGES])
+    line()
+    table(
+        ["relation", "found", "listed", "expected right"],
+        [(r.name, r.found, r.listed, round(r.expected_right)) for r in done.relations][
+            :SHOWN_RELATIONS
+        ],
+    )
+    if more := len(done.relations[SHOWN_RELATIONS:]):
+        line(f"... and {more:,} more relations, which --json lists.")
+    if any(r.listed < r.found for r in done.relations):
+        line("To see more of a relation: kgstore predict --relation R --write")
+    line()
+    line(done.audit.verdict)
+    if done.run:
+        line(f"Wrote {done.candidates:,} candidates. To see them:")
+        line(
+            f"  MATCH (h)-[c:KG_CANDIDATE {{run: '{done.run}'}}]->(t) "
+            "RETURN h, c, t ORDER BY c.rank LIMIT 25"
+        )

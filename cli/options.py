@@ -1,0 +1,104 @@
+"""Options that several commands share."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from kgstore.models.predictor.fitting import Training
+
+Decorator = Callable[[Any], Any]
+
+FILE = click.Path(path_type=Path, dir_okay=False)
+COUNT = click.IntRange(1, 10**7)
+SEED = click.IntRange(0, 2**31 - 1)
+
+
+class Number(click.FloatRange):
+    """A range that also refuses NaN, which compares as inside every range."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if (number := super().convert(value, param, ctx)) != number:
+            self.fail(f"{value} is not a number.", param, ctx)
+        return number
+
+
+CONFIDENCE = Number(0, 1)
+POSITIVE = Number(0, 1e9, min_open=True)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def apply(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+device_option = click.option(
+    "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True
+)
+model_options = together(
+    click.option(
+        "--use", metavar="NAME", help="The model. Default: fused, or else the only one there is."
+    ),
+    device_option,
+)
+training_options = together(
+    click.option(
+        "--model",
+        default="fused",
+        show_default=True,
+        help="fused, complex, relwalk, transe, transr, ptranse, rpe, or a variant of rpe.",
+    ),
+    click.option("--name", help="Save the model under this name. Default: that of --model."),
+    click.option("--valid", type=FILE, help="Validation triples. Default: hold out some facts."),
+    click.option("--seed", type=SEED, default=0, show_default=True),
+    device_option,
+    click.option("--time-limit", type=POSITIVE, metavar="SECONDS", help="Aim to finish by then."),
+    click.option("--resume", is_flag=True, help="Carry on from an interrupted run's checkpoint."),
+    click.option("--dimension", type=COUNT, help="The embedding's size."),
+    click.option(
+        "--epochs", type=POSITIVE, help="At most this many. Default: by the graph's size."
+    ),
+    click.option(
+        "--set",
+        "changes",
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="Any setting of the embedding.",
+    ),
+    click.option(
+        "--with",
+        "partners",
+        multiple=True,
+        metavar="MODEL",
+        help="Another embedding, whose scores join the fused model if they help on validation.",
+    ),
+)
+
+
+def take_training(options: dict[str, Any]) -> "Training":
+    """Remove the options that make up a `Training`, and give it."""
+    from kgstore.models.predictor.fitting import Training
+
+    changes = dict(map(_setting, options.pop("changes")))
+    for name in ("dimension", "epochs"):
+        if (value := options.pop(name)) is not None:
+            changes[name] = value
+    fields = ("model", "seed", "device", "time_limit", "partners")
+    return Training(changes=changes, **{name: options.pop(name) for name in fields})
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise click.BadParameter(f"{text!r} is not NAME=VALUE.", param_hint="--set")
+    try:
+        return name.replace("-", "_"), json.loads(value)
+    except ValueError:
+        return name.replace("-", "_"), value

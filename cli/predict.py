@@ -1,0 +1,54 @@
+"""predict and explain."""
+
+from itertools import groupby
+from typing import Any
+
+import click
+
+from kgstore.cli.common import Session, command
+from kgstore.cli.edges import print_edges
+from kgstore.cli.options import CONFIDENCE, COUNT, FILE, model_options
+from kgstore.cli.output import line
+
+
+@command
+@click.option("--head", help="An entity, by id or name.")
+@click.option("--relation", "relations", multiple=True, help="Only this relation. Repeatable.")
+@click.option("--tail", help="An entity, by id or name.")
+@click.option("--queries", type=FILE, help="Triples with ? at one end.")
+@click.option("--top", type=COUNT, help="Default: 10 for each query, or 100 for the whole graph.")
+@click.option(
+    "--min-confidence", type=CONFIDENCE, help="Default: 0 for a query, or 0.05 for the whole graph."
+)
+@click.option("--write", is_flag=True, help="Store the edges as candidates.")
+@model_options
+def predict(session: Session, **options: Any) -> None:
+    """List new edges, best first: for a query, a file of queries, or the whole graph."""
+    from kgstore.service import prediction
+
+    edges = prediction.predict(session.workspace, **options)
+
+    def render() -> None:
+        for query, answers in groupby(edges, lambda edge: getattr(edge, "query", None)):
+            if query is not None:
+                line(f"Query {query}")
+            print_edges(list(answers))
+        if not edges:
+            line("Found nothing: no new edge reaches the minimum confidence.")
+        elif options["write"]:
+            line(f"Wrote {len(edges):,} candidates.")
+
+    session.show(edges, render)
+
+
+@command
+@click.argument("head")
+@click.argument("relation")
+@click.argument("tail")
+@model_options
+def explain(session: Session, head: str, relation: str, tail: str, **options: Any) -> None:
+    """Give one edge's confidence, and the rules and paths behind it."""
+    from kgstore.service.prediction import open_oracle
+
+    edge = open_oracle(session.workspace, **options).explain(head, relation, tail)
+    session.show(edge, lambda: print_edges([edge], reasons=len(edge.why)))

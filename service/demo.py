@@ -1,0 +1,48 @@
+"""The main job on the bundled graph, with some of its facts hidden."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from kgstore.errors import KgstoreError
+from kgstore.facts import COLUMNS, Facts
+from kgstore.files import read_triples
+from kgstore.graph import Graph
+from kgstore.models.predictor.fitting import Training
+from kgstore.models.predictor.holdout import SHARE, hold_out
+from kgstore.service.completion import Completion, Listing, complete
+from kgstore.service.workspace import Workspace
+
+SAMPLE = Path(__file__).with_name("sample") / "facts.tsv"
+HIDING_SEED = 1
+
+
+@dataclass(frozen=True)
+class Demo(Completion):
+    home: Path
+    hidden: int
+    recovered: int  # hidden facts among the candidates
+    recovered_in_best_100: int
+
+
+def demo(workspace: Workspace) -> Demo:
+    """The workspace must be empty, or hold only the demo's graph."""
+    whole = Graph.from_facts(read_triples(SAMPLE))
+    stored = workspace.store.read_graph()
+    if len(stored.triples) and (whole.encode(stored.decode(stored.triples)) < 0).any():
+        raise KgstoreError(
+            f"{workspace.home} holds facts of your own, which the demo must not mix with. "
+            "Give it another --home."
+        )
+    hidden = hold_out(whole, SHARE, HIDING_SEED, 0)
+    shown = pd.DataFrame(whole.decode(whole.without(hidden).triples), columns=COLUMNS)
+    done = complete(workspace, Facts(shown), Training(), Listing())
+    found = whole.contains(whole.encode((e.head, e.relation, e.tail) for e in done.edges))
+    return Demo(
+        **vars(done),
+        home=workspace.home,
+        hidden=len(hidden),
+        recovered=int(found.sum()),
+        recovered_in_best_100=int(found[:100].sum()),
+    )

@@ -1,0 +1,139 @@
+"""A workspace's saved models, and opening one on the graph as it now stands."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from secrets import token_hex
+from typing import Any
+from urllib.parse import quote, unquote
+
+import numpy as np
+import torch
+
+from kgstore.adjacency import Bools, Floats, Ints
+from kgstore.errors import KgstoreError, UnknownNameError
+from kgstore.graph import Graph
+from kgstore.models.archive import Archive, read_archive, write_archive
+from kgstore.models.devices import choose_device
+from kgstore.models.predictor.fitting import FUSED, Training
+from kgstore.models.predictor.predictor import Predictor
+from kgstore.models.predictor.storage import pack, unpack
+from kgstore.models.scorers.base import Scorer
+from kgstore.progress import log
+from kgstore.service.workspace import Workspace
+
+SUFFIX = ".safetensors"
+MAX_FILE_NAME = 200  # bytes, leaving room for suffixes within the usual 255
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A predictor, and the current facts numbered as it numbers them. What is new comes last."""
+
+    name: str
+    id: str  # of this training, which a later one of the same name does not share
+    training: Training
+    predictor: Predictor
+    graph: Graph
+    trained: Ints  # the facts that it learned from, which may since have changed
+    valid: Ints
+    present: Bools  # False for an entity that has left the graph
+
+    @property
+    def scorer(self) -> Scorer[Any]:
+        return self.predictor.scorer
+
+    def relation(self, text: str) -> int:
+        """A relation that the model can predict."""
+        if (relation := self.graph.relation(text)) >= self.scorer.relation_count:
+            raise KgstoreError(
+                f"The relation {text!r} is newer than the model {self.name!r}. "
+                "Run `kgstore train` again."
+            )
+        return relation
+
+
+def file_stem(kind: str, name: str) -> str:
+    """Any name, as a file name that stays inside its folder."""
+    stem = quote(name, safe="").replace(".", "%2E")
+    if not name.strip() or len(stem) > MAX_FILE_NAME:
+        raise KgstoreError(f"{name[:40]!r} is empty or too long to name a {kind}. Choose another.")
+    return stem
+
+
+def model_path(workspace: Workspace, name: str) -> Path:
+    return workspace.home / "models" / (file_stem("model", name) + SUFFIX)
+
+
+def new_model(name: str, training: Training, predictor: Predictor, valid: Ints) -> Model:
+    graph = predictor.graph
+    everyone = np.ones(graph.entity_count, np.bool_)
+    return Model(name, token_hex(8), training, predictor, graph, graph.triples, valid, everyone)
+
+
+def save_model(workspace: Workspace, model: Model) -> None:
+    """Replace any model of this name, all at once."""
+    graph, training = model.graph, model.training
+    packed = pack(model.predictor, [training.embedding, *training.partners])
+    document = {
+        "id": model.id,
+        "database": workspace.store.database_id,
+        "training": training.to_json(),
+        "entities": list(graph.entities),
+        "relations": list(graph.relations),
+    }
+    facts = {"trained": torch.tensor(model.trained).int(), "valid": torch.tensor(model.valid).int()}
+    archive = Archive(packed.document | document, packed.tensors | facts)
+    write_archive(model_path(workspace, model.name), archive)
+
+
+def open_model(workspace: Workspace, use: str | None = None, device: str = "auto") -> Model:
+    """The model named `use`, or else the default predictor, or else the only model there is."""
+    place, name = choose_device(device), _choose(workspace, use)
+    archive = read_archive(model_path(workspace, name), "Run `kgstore train` again.")
+    document = archive.document
+    entities, relations = document["entities"], document["relations"]
+    trained, valid = (archive.tensors[part].long().numpy() for part in ("trained", "valid"))
+    stored = workspace.store.read_graph()
+    graph = stored.renumbered(entities, relations)
+    predictable = graph.with_relations(len(relations))
+    # Elsewhere, nearly every fact must be there: ids such as 1, 2, 3 recur in unrelated graphs.
+    needed = 0.5 if document["database"] == workspace.store.database_id else 0.95
+    if predictable.contains(trained).mean() < needed:
+        raise KgstoreError(
+            f"The model {name!r} was trained on another graph. Run `kgstore train` on this one, "
+            "or check --home, NEO4J_URI, --label and --type."
+        )
+    if newcomers := graph.entity_count - len(entities):
+        log.info(
+            "%s entities are newer than the model, and are placed by their neighbours.", newcomers
+        )
+    there = set(stored.entities)
+    present = np.array([entity in there for entity in graph.entities])
+    training, predictor = (
+        Training.from_json(document["training"]),
+        unpack(archive, predictable, place),
+    )
+    return Model(name, document["id"], training, predictor, graph, trained, valid, present)
+
+
+def entity_embeddings(workspace: Workspace, use: str | None) -> tuple[list[str], Floats]:
+    model = open_model(workspace, use, "cpu")
+    rows = np.flatnonzero(model.present)
+    return [model.graph.entities[row] for row in rows], model.scorer.entities.numpy()[rows]
+
+
+def _choose(workspace: Workspace, use: str | None) -> str:
+    names = sorted(unquote(path.stem) for path in (workspace.home / "models").glob(f"*{SUFFIX}"))
+    if not names:
+        raise KgstoreError(
+            f"There is no model in {workspace.home}. Run `kgstore train` or `kgstore complete`."
+        )
+    if use is not None:
+        if use not in names:
+            raise UnknownNameError("model", use, names)
+        return use
+    if FUSED not in names and len(names) > 1:
+        raise KgstoreError(f"Choose a model with --use: {', '.join(map(repr, names))}.")
+    name = FUSED if FUSED in names else names[0]
+    log.info("Using the model %r.", name)
+    return name
