@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from math import ceil
 from typing import Self
 
 import numpy as np
@@ -10,19 +9,18 @@ import torch
 from torch import Tensor, nn
 
 from kgstore.graph import Graph
+from kgstore.models.blocks import BlockSampler, cross_entropy
 from kgstore.models.devices import product_dtype
 from kgstore.models.optimizers import RowAdagrad
-from kgstore.models.sampling import Batch, EdgeSampler, Sampler
+from kgstore.models.sampling import Batch, Sampler
 from kgstore.models.scorers.base import Scorer, ScorerSettings
-
-BLOCK = 64  # edges of one step that share its matrices
 
 
 @dataclass(frozen=True)
 class RelWalkSettings(ScorerSettings):
     dimension: int = 50
     batch_size: int = 2048
-    negatives: int = 256
+    negatives: int = 128
     learning_rate: float = 0.1
     map_rate: float = 0.5  # the matrices learn at learning_rate × map_rate
     orthogonality: float = 0.01  # weight of ‖RᵀR − I‖², for each fact
@@ -70,27 +68,23 @@ class RelWalk(Scorer[RelWalkSettings]):
 
     def loss(self, batch: Batch) -> Tensor:
         """Softmax over the tail, in which ‖R₁ᵀh‖² cancels, with the two penalties."""
-        weights, dtype = batch["weights"], product_dtype(self.device)  # (G, BLOCK)
-        heads, tails, negatives = self.entity_rows(
-            batch["heads"], batch["tails"], batch["negatives"]
-        )
-        rows = nn.functional.embedding(batch["steps"][::BLOCK], self.relations, sparse=True)
+        weights, dtype, settings = batch["weights"], product_dtype(self.device), self.settings
+        ids = [batch[name] for name in ("anchors", "answers", "negatives")]
+        found = self.entity_rows(*(x.flatten() for x in ids))
+        heads, tails, negatives = (x.to(dtype).unflatten(0, (len(weights), -1)) for x in found)
+        rows = nn.functional.embedding(batch["steps"], self.relations, sparse=True)
         maps = rows.to(dtype).view(-1, *self.maps.shape[1:])
         head_maps, tail_maps = maps.unbind(1)
-        left = 2 * heads.to(dtype).unflatten(0, weights.shape) @ head_maps
-        right = tails.to(dtype).unflatten(0, weights.shape) @ tail_maps
-        wrong = negatives.to(dtype) @ tail_maps  # (G, N, d)
+        left, right, wrong = 2 * heads @ head_maps, tails @ tail_maps, negatives @ tail_maps
 
-        own = ((left + right) * right).sum(2, dtype=torch.float32).flatten()
+        own = ((left + right) * right).sum(2, dtype=torch.float32)
         bias = _squared(wrong) + batch["correction"].to(dtype)
-        logits = torch.baddbmm(bias[:, None], left, wrong.mT).flatten(0, 1).float()
-        logits[torch.arange(len(own), device=self.device), batch["columns"]] = own
-        losses = nn.functional.cross_entropy(logits, batch["columns"], reduction="none")
-        losses = losses + self.settings.l2_weight * (_squared(heads) + _squared(tails))
+        loss = cross_entropy(torch.baddbmm(bias[:, None], left, wrong.mT), own, batch)
 
-        identity = torch.eye(self.settings.dimension, dtype=dtype, device=self.device)
-        skew = _squared((maps.mT @ maps - identity).flatten(1)).float()
-        return weights.flatten() @ losses + self.settings.orthogonality * weights.sum(1) @ skew
+        sizes = (weights * (_squared(heads) + _squared(tails))).sum()
+        identity = torch.eye(settings.dimension, dtype=dtype, device=self.device)
+        skew = weights.sum(1) @ _squared((maps.mT @ maps - identity).flatten(1)).float()
+        return loss + settings.l2_weight * sizes + settings.orthogonality * skew
 
     def _by_step(self, steps: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
         """The positions of each step, and its matrices, which are too large to copy for each."""
@@ -99,38 +93,5 @@ class RelWalk(Scorer[RelWalkSettings]):
         return zip(groups, (self.maps[step] for step in distinct.tolist()), strict=True)
 
 
-class BlockSampler(EdgeSampler):
-    """Batches of shuffled blocks, each of one step. A short block is padded at weight 0."""
-
-    def __init__(self, graph: Graph, batch_size: int, negatives: int, seed: int) -> None:
-        super().__init__(graph, batch_size, negatives, seed)
-        counts = np.bincount(self.steps.numpy())
-        starts = np.cumsum(counts) - counts
-        first = [np.arange(a, a + n, BLOCK) for a, n in zip(starts, counts, strict=True)]
-        stops = np.repeat(starts + counts, [*map(len, first)])[:, None]
-        places = np.concatenate(first)[:, None] + np.arange(BLOCK)
-        self.weights = torch.tensor(places < stops, dtype=torch.float32)
-        self.places = np.minimum(places, stops - 1)  # (blocks, BLOCK), in the edges sorted by step
-        self.blocks_per_batch = min(ceil(batch_size / BLOCK), len(places))
-        self.batches_per_epoch = ceil(len(places) / self.blocks_per_batch)
-
-    def edge_ids(self, index: int) -> Tensor:
-        blocks = self._blocks(index)
-        return self._order[blocks].flatten()
-
-    def batch(self, index: int) -> Batch:
-        return super().batch(index) | {"weights": self.weights[self._blocks(index)]}
-
-    def _blocks(self, index: int) -> Tensor:
-        epoch, place = divmod(index, self.batches_per_epoch)
-        if epoch != self._epoch:
-            random = np.random.default_rng([self.seed, 0, epoch])
-            by_step = np.argsort(self.steps.numpy() + random.random(len(self.steps)))
-            shape = self.batches_per_epoch, self.blocks_per_batch
-            self._batches = torch.tensor(np.resize(random.permutation(len(self.places)), shape))
-            self._epoch, self._order = epoch, torch.tensor(by_step[self.places])
-        return self._batches[place]
-
-
 def _squared(rows: Tensor) -> Tensor:
-    return rows.square().sum(-1)
+    return (rows * rows).sum(-1)

@@ -8,6 +8,9 @@ from torch import Tensor
 
 from kgstore.adjacency import Floats
 from kgstore.engine.compiled import vectorised
+from kgstore.models.blocks import cross_entropy
+from kgstore.models.devices import product_dtype
+from kgstore.models.sampling import Batch
 from kgstore.threads import in_parallel
 
 CANDIDATES_PER_JOB = 512  # few enough to stay in the cache while every query passes over them
@@ -67,49 +70,19 @@ def _l1_nearness(queries: Floats, candidates: Floats, start: int, scores: Floats
 
 
 def softmax_loss(
-    queries: Tensor,
-    answers: Tensor,
-    negatives: Tensor,
-    correction: Tensor,
-    columns: Tensor,
-    weights: Tensor,
-    norm: int,
+    queries: Tensor, answers: Tensor, negatives: Tensor, batch: Batch, norm: int
 ) -> Tensor:
-    """Weighted cross-entropy of each answer among its block's negatives, nearer being likelier.
+    """Cross-entropy of each answer among its block's negatives, nearer being likelier.
 
-    queries and answers (G, b, m); negatives (G or 1, N, m); correction (G or 1, N); columns and
-    weights (G, b). An answer takes the place of the negative at its column.
+    queries and answers (G, b, m); negatives (G, N, m).
     """
-    queries, answers = (x.reshape(len(negatives), -1, x.shape[-1]) for x in (queries, answers))
+    correction = batch["correction"]
     if norm == 1:
         logits = correction[:, None] - torch.cdist(queries, negatives.float(), p=1)
         own = -length(queries - answers, 1)
     else:  # -|q - c|² = 2q·c - |c|² - |q|², and the last term is the same for every c
+        negatives = negatives.to(product_dtype(negatives.device))
         queries, offsets = 2 * queries, correction.to(negatives.dtype) - length(negatives, 2)
         logits = torch.baddbmm(offsets[:, None], queries.to(negatives.dtype), negatives.mT)
         own = ((queries - answers) * answers).sum(-1)
-    flat = (logits.flatten(0, 1), own.flatten(), columns.flatten(), weights.flatten())
-    loss: Tensor = _CrossEntropy.apply(*flat)  # type: ignore[no-untyped-call]
-    return loss
-
-
-class _CrossEntropy(torch.autograd.Function):
-    """Overwrites the logits, which nothing else reads, and keeps their precision."""
-
-    @staticmethod
-    def forward(
-        context: Any, logits: Tensor, own: Tensor, columns: Tensor, weights: Tensor
-    ) -> Tensor:
-        places = torch.arange(len(columns), device=columns.device), columns
-        logits.data[places] = own.to(logits.dtype)
-        shares = logits.softmax(1)
-        right = shares[places].float()
-        shares[places] = shares.new_zeros(())
-        context.save_for_backward(shares, right, weights)
-        return -(right.clamp(min=1e-30).log() * weights).sum()
-
-    @staticmethod
-    def backward(context: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
-        wrong, right, weights = context.saved_tensors
-        weights = weights * scale
-        return wrong * weights.to(wrong.dtype)[:, None], (right - 1) * weights, None, None
+    return cross_entropy(logits, own, batch)

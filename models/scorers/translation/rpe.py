@@ -9,13 +9,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding
 
-from kgstore.adjacency import Ints
+from kgstore.adjacency import Floats, Ints
 from kgstore.engine.paths import NO_STEP
 from kgstore.engine.reliability import PathRows, ReliablePaths
 from kgstore.graph import Graph
+from kgstore.models.blocks import Arrays, block_negatives
 from kgstore.models.sampling import Batch, Sampler, SharedNegatives
-from kgstore.models.scorers.translation.blocks import Arrays, BlockSampler, shared_negatives
 from kgstore.models.scorers.translation.geometry import length
+from kgstore.models.scorers.translation.sampling import PathSampler
 from kgstore.models.scorers.translation.settings import TranslationSettings
 from kgstore.models.scorers.translation.transr import Translation
 
@@ -50,7 +51,7 @@ class Rpe(Translation):
         return self._paths
 
     def sampler(self, graph: Graph, seed: int) -> Sampler:
-        return BlockSampler(graph, self.settings, seed, self._training_paths(graph))
+        return PathSampler(graph, self.settings, seed, self._training_paths(graph))
 
     def rank_all(self, heads: Tensor, steps: Tensor) -> Tensor:
         scores = self.score_all(heads, steps)
@@ -117,18 +118,18 @@ class PTransE(Rpe):
         return (rows * (paths != NO_STEP)[..., None]).sum(1)
 
 
-class _CorruptedSteps(BlockSampler):
+class _CorruptedSteps(PathSampler):
     def __init__(
         self, graph: Graph, settings: TranslationSettings, seed: int, paths: PathRows | None
     ) -> None:
         super().__init__(graph, settings, seed, paths)
-        self.other_steps = SharedNegatives(np.ones(graph.step_count), self.shared.count)
+        self.other_steps = SharedNegatives(np.ones(graph.step_count), self.negatives.count)
 
-    def arrays(self, index: int, random: np.random.Generator) -> Arrays:
-        arrays = super().arrays(index, random)
+    def arrays(self, edges: Ints, weights: Floats, random: np.random.Generator) -> Arrays:
+        arrays = super().arrays(edges, weights, random)
         steps, count = arrays["path_steps"], self.settings.negatives
         if self.settings.loss == "softmax":
-            drawn = shared_negatives(self.other_steps, random, steps)
+            drawn = block_negatives(self.other_steps, random, steps)
         else:
             others = random.integers(self.graph.step_count, size=(len(steps), self.size * count))
             false = others.reshape(*steps.shape, count) != steps[..., None]

@@ -12,12 +12,13 @@ from kgstore.adjacency import Ints
 from kgstore.engine.paths import NO_STEP
 from kgstore.engine.reliability import path_keys
 from kgstore.graph import Graph
+from kgstore.models.blocks import blocks_of
 from kgstore.models.devices import product_dtype
 from kgstore.models.optimizers import RowAdagrad
 from kgstore.models.sampling import Batch, Sampler
 from kgstore.models.scorers.base import Scorer
-from kgstore.models.scorers.translation.blocks import BlockSampler, blocks_of
 from kgstore.models.scorers.translation.geometry import length, limited, nearness, softmax_loss
+from kgstore.models.scorers.translation.sampling import PathSampler
 from kgstore.models.scorers.translation.settings import TranslationSettings
 from kgstore.models.scorers.translation.updates import RowSgd, limit_rows
 
@@ -82,18 +83,21 @@ class Translation(Scorer[TranslationSettings]):
         return found
 
     def sampler(self, graph: Graph, seed: int) -> Sampler:
-        return BlockSampler(graph, self.settings, seed)
+        return PathSampler(graph, self.settings, seed)
 
     def loss(self, batch: Batch) -> Tensor:
         """Eq. 8: the blocks of steps give L(h, r, t), and the blocks of paths L(h, p, t)."""
         ends = torch.cat([batch["anchors"], batch["answers"]], 1)
         rows, negatives = self.entity_rows(ends.flatten(), batch["negatives"].flatten())
+        rows, negatives = (
+            rows.unflatten(0, ends.shape),
+            negatives.unflatten(0, batch["negatives"].shape),
+        )
         matrices, moves = self._spaces(batch["steps"], batch["paths"])
-        anchors, answers = self._project(rows.unflatten(0, ends.shape), matrices).chunk(2, 1)
+        if matrices is not None:
+            matrices = matrices.to(product_dtype(self.device))
+        anchors, answers = self._project(rows, matrices).float().chunk(2, 1)
         queries = torch.addcmul(anchors, batch["signs"][..., None], moves[:, None])
-        negatives = negatives.unflatten(0, batch["negatives"].shape)
-        if self.settings.loss == "softmax" and self.settings.norm == 2:
-            negatives = negatives.to(product_dtype(self.device))
         margins = queries.new_full((len(queries), 1, 1), self.settings.path_margin)
         margins[: len(batch["steps"])] = self.settings.margin
         return self._contrast(queries, answers, self._project(negatives, matrices), margins, batch)
@@ -156,14 +160,14 @@ class Translation(Scorer[TranslationSettings]):
         return torch.where(long, product * ((sizes[0] + sizes[1]) / (2 * sizes[2])), a)
 
     def _project(self, rows: Tensor, matrices: Tensor | None) -> Tensor:
-        """(G or 1, b, n) -> (G, b, m). With no matrices, rows are only cut or padded to m."""
+        """(G, b, n) -> (G, b, m). With no matrices, rows are only cut or padded to m."""
         if matrices is None:
             return (
                 rows
                 if self.shape[0] == self.shape[1]
                 else pad(rows, (0, self.shape[0] - self.shape[1]))
             )
-        return limited(rows @ matrices.to(rows.dtype).mT, self.settings.norm_limit)
+        return limited(rows.to(matrices.dtype) @ matrices.mT, self.settings.norm_limit)
 
     def _contrast(
         self,
@@ -175,10 +179,7 @@ class Translation(Scorer[TranslationSettings]):
     ) -> Tensor:
         norm, weights = self.settings.norm, batch["weights"]
         if self.settings.loss == "softmax":
-            correction = batch["correction"].expand(len(negatives), -1)
-            return softmax_loss(
-                queries, answers, negatives, correction, batch["columns"], weights, norm
-            )
+            return softmax_loss(queries, answers, negatives, batch, norm)
         right = length(queries - answers, norm)[..., None]
         wrong = length(queries[:, :, None] - negatives.unflatten(1, batch["false"].shape[1:]), norm)
         return ((right + margins - wrong).relu() * batch["false"] * weights[..., None]).sum()

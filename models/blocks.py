@@ -1,0 +1,123 @@
+"""Batches made of blocks: edges that share a step or a path, and so share one matrix."""
+
+from math import ceil
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kgstore.adjacency import Bools, Floats, Ints, both_ways
+from kgstore.graph import Graph
+from kgstore.models.sampling import Batch, SharedNegatives
+
+MAX_BLOCK = 128
+
+Arrays = dict[str, np.ndarray]
+
+
+def blocks_of(keys: Ints, size: int) -> tuple[Ints, Bools]:
+    """Deal positions into blocks that share a key, and say which places are not padding.
+
+    (N,) -> (G, size), (G, size). Padding repeats the last position of its block.
+    """
+    order = np.argsort(keys, kind="stable")
+    edges = np.append(np.flatnonzero(np.diff(keys[order], prepend=-1)), len(keys))
+    counts = -(-np.diff(edges) // size)
+    within = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
+    places = (np.repeat(edges[:-1], counts) + size * within)[:, None] + np.arange(size)
+    stops = np.repeat(edges[1:], counts)[:, None]
+    return order[np.minimum(places, stops - 1)], places < stops
+
+
+class BlockSampler:
+    """An epoch holds each fact and each inverse once. A batch of G blocks, b edges each, has:
+
+    steps (G,); anchors and answers (G, b), the heads and the tails; weights (G, b), 0 for padding;
+    and what `block_negatives` gives.
+    """
+
+    def __init__(self, graph: Graph, batch_size: int, negatives: int, seed: int) -> None:
+        self.seed = seed
+        self.edges = both_ways(graph.triples)
+        counts = np.bincount(self.edges[:, 1])
+        # Half of a block is padding for each step, which this holds to a quarter of the edges.
+        roomy = len(self.edges) // (2 * np.count_nonzero(counts))
+        self.size = int(np.clip(min(roomy, batch_size // 8), 1, MAX_BLOCK))
+        blocks = int(np.ceil(counts / self.size).sum())
+        self.count = min(round(batch_size / self.size), blocks)
+        self.batches_per_epoch = ceil(blocks / self.count)
+        self.negatives = SharedNegatives(np.sqrt(graph.degrees + 1), max(negatives - 1, 1))
+        self._epoch = -1
+
+    def batch(self, index: int) -> Batch:
+        arrays = self.arrays(*self._blocks(index), np.random.default_rng([self.seed, 1, index]))
+        return {name: torch.from_numpy(np.ascontiguousarray(x)) for name, x in arrays.items()}
+
+    def arrays(self, edges: Ints, weights: Floats, random: np.random.Generator) -> Arrays:
+        heads, steps, tails = np.moveaxis(edges, 2, 0)
+        ends = {"steps": steps[:, 0], "anchors": heads, "answers": tails, "weights": weights}
+        return ends | block_negatives(self.negatives, random, tails)
+
+    def _blocks(self, index: int) -> tuple[Ints, Floats]:
+        epoch, place = divmod(index, self.batches_per_epoch)
+        if epoch != self._epoch:
+            random = np.random.default_rng([self.seed, 0, epoch])
+            order = random.permutation(len(self.edges))
+            places, real = blocks_of(self.edges[order, 1], self.size)
+            dealt = np.resize(random.permutation(len(places)), self.batches_per_epoch * self.count)
+            self._ids, self._real = order[places[dealt]], real[dealt]
+            self._real[len(places) :] = False
+            self._epoch = epoch
+        rows = slice(place * self.count, (place + 1) * self.count)
+        return self.edges[self._ids[rows]], self._real[rows].astype(np.float32)
+
+
+def block_negatives(source: SharedNegatives, random: np.random.Generator, answers: Ints) -> Arrays:
+    """Negatives for each block. Each block projects its own anyway, so sharing would save little,
+    and would leave a rare entity with a few huge updates.
+    """
+    marks = random.random((len(answers), 1)) + np.arange(source.count + 1)
+    drawn = source.order.take(np.searchsorted(source.cumulative, marks), mode="clip")
+    return laid_out(drawn, source.correction[drawn], answers)
+
+
+def laid_out(negatives: Ints, correction: np.ndarray, answers: Ints) -> Arrays:
+    """negatives and their log-q correction (G, N), and the column of each answer (G, b).
+
+    The last column counts for nothing, and stands for the answers that were not drawn.
+    """
+    correction = correction.astype(np.float32)
+    correction[:, -1] = -np.inf
+    matches = answers.astype(np.int32)[..., None] == negatives.astype(np.int32)[:, None]
+    matches[..., -1] = True
+    return {"negatives": negatives, "correction": correction, "columns": matches.argmax(-1)}
+
+
+def cross_entropy(logits: Tensor, own: Tensor, batch: Batch) -> Tensor:
+    """The weighted loss of each answer's `own` logit (G, b) among its block's (G, b, N)."""
+    flat = logits.flatten(0, 1), *(x.flatten() for x in (own, batch["columns"], batch["weights"]))
+    loss: Tensor = _CrossEntropy.apply(*flat)  # type: ignore[no-untyped-call]
+    return loss
+
+
+class _CrossEntropy(torch.autograd.Function):
+    """Overwrites the logits, which nothing else reads, and keeps their precision."""
+
+    @staticmethod
+    def forward(
+        context: Any, logits: Tensor, own: Tensor, columns: Tensor, weights: Tensor
+    ) -> Tensor:
+        places = torch.arange(len(columns), device=columns.device), columns
+        logits.data[places] = own.to(logits.dtype)
+        shares = logits.softmax(1)
+        right = shares[places].float()
+        shares[places] = shares.new_zeros(())
+        context.save_for_backward(shares, right, weights)
+        return -(right.clamp(min=1e-30).log() * weights).sum()
+
+    @staticmethod
+    def backward(context: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
+        wrong, right, weights = context.saved_tensors
+        weights = weights * scale
+        return wrong * weights.to(wrong.dtype)[:, None], (right - 1) * weights, None, None
