@@ -55,18 +55,28 @@ class Connection:
     def transaction(self, *, write: bool) -> Iterator[Transaction]:
         """Commit if `write` and the block ends normally. Otherwise nothing is kept."""
         mode = WRITE_ACCESS if write else READ_ACCESS
+        with (
+            self._explaining(),
+            self._driver.session(
+                database=self._database,
+                default_access_mode=mode,
+                bookmark_manager=self._driver.execute_query_bookmark_manager,
+            ) as session,
+            session.begin_transaction() as transaction,
+        ):
+            yield transaction
+            if not write:
+                transaction.rollback()
+
+    def change_schema(self, statement: str) -> None:
+        """Run an idempotent statement. Two such changes can deadlock, so the driver retries."""
+        with self._explaining():
+            self._driver.execute_query(statement, database_=self._database)
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
         try:
-            with (
-                self._driver.session(
-                    database=self._database,
-                    default_access_mode=mode,
-                    bookmark_manager=self._driver.execute_query_bookmark_manager,
-                ) as session,
-                session.begin_transaction() as transaction,
-            ):
-                yield transaction
-                if not write:
-                    transaction.rollback()
+            yield
         except Neo4jError as error:
             raise self._refusal(error) from error
         except DriverError as error:
@@ -89,6 +99,16 @@ class Connection:
         if "OutOfMemory" in code:
             return KgstoreError(
                 "Neo4j ran out of memory and undid the step. Give it a larger heap or ask for less."
+            )
+        if code.endswith("TransactionLogError") or "needs to be restarted" in reason:
+            return KgstoreError(
+                "Neo4j could not write, most likely because its disk is full. Free some space, "
+                "run `kgstore db stop` (or restart your own server), and run the command again."
+            )
+        if code.endswith("DatabaseUnavailable"):
+            return KgstoreError(
+                "Neo4j answers, but its database is not up, and its debug.log says why. Run "
+                "`kgstore db stop` (or restart your own server), and run the command again."
             )
         if error.is_retryable():
             return KgstoreError(f"Neo4j undid the step: {reason}. Run the same command again.")

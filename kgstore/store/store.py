@@ -92,8 +92,7 @@ class Store:
         if owned:
             with self._writing() as view:
                 view.run("ingest/claim")
-            with self._connection.transaction(write=True) as transaction:
-                transaction.run(statement("ingest/constrain")).consume()
+            self._connection.change_schema(statement("ingest/constrain"))
         writes, revision, added = deque[Write](), -1, 0
         with progress_bar("Ingesting") as show:
             while writes or revision < 0:
