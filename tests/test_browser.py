@@ -1,0 +1,142 @@
+"""The saved queries and the style, and the real Neo4j Browser in headless Chromium."""
+
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect
+from store_helpers import candidate, facts, rows, run
+
+from kgstore.records import Evidence, Rule, Step
+from kgstore.service import database
+from kgstore.service.database import BROWSER_FILES
+from kgstore.service.workspace import Workspace
+
+NAMES = {"ada": "Ada", "bob": "Bob", "lon": "London", "eng": "England", "yor": "York"}
+FACTS = [
+    ("ada", "born_in", "lon"),
+    ("eng", "capital", "lon"),
+    ("bob", "from", "eng"),
+    ("bob", "born_in", "yor"),
+    ("ada", "knows", "bob"),
+]
+PATH = (Step("born_in"), Step("capital", inverse=True))
+
+
+def write_runs(store, prefix=""):
+    ada, bob, lon, eng, _ = (prefix + key for key in NAMES)
+    evidence = (
+        Evidence("path", PATH, (ada, lon, eng)),
+        Evidence("similar", (Step("from"),), (bob, eng)),
+    )
+    best = candidate(ada, "from", eng, 0.9, evidence=evidence, relation_name="comes from")
+    audited = replace(run(), metrics={"verdict": "Good."})
+    store.write_run(audited, [best, candidate(bob, "knows", ada, 0.4)])
+    settings = {"path": [str(step) for step in PATH], "method": "network"}
+    composed = replace(run("two", "native_of"), settings=settings)
+    store.write_run(composed, [candidate(ada, "native_of", eng, 0.6)])
+    store.write_rules([Rule(PATH, "from", 3, 0.5, 0.75)])
+
+
+@pytest.fixture(params=["ingested", "own"])
+def saved(request, store, driver):
+    """Runs a saved query, with these values typed between its empty quotes."""
+    if request.param == "ingested":
+        store.ingest(facts(FACTS, names=NAMES))
+    else:
+        rows(
+            driver,
+            """UNWIND $facts AS f
+               MERGE (h:Thing {key: f[0], name: $names[f[0]]})
+               MERGE (t:Thing {key: f[2], name: $names[f[2]]})
+               CREATE (h)-[:$(f[1])]->(t)""",
+            facts=FACTS,
+            names=NAMES,
+        )
+    write_runs(store, "" if store.owned else "Thing:")
+
+    def saved(name, *values):
+        text = (BROWSER_FILES / f"{name}.cypher").read_text()
+        for value in values:
+            text = text.replace("'' AS", f"'{value}' AS", 1)
+        return rows(driver, text)
+
+    return saved
+
+
+def named(edge):
+    return edge.start_node["name"], edge.get("relation", edge.type), edge.end_node["name"]
+
+
+def test_every_saved_query(saved):
+    best, composed = ("Ada", "from", "England"), ("Ada", "native_of", "England")
+    worst = ("Bob", "knows", "Ada")
+    assert all(saved(file.stem) for file in BROWSER_FILES.glob("*.cypher"))
+    assert [named(row[1]) for row in saved("best_candidates")] == [best, composed, worst]
+    assert [named(row[1]) for row in saved("entity_candidates", "England")] == [best, composed]
+    assert [named(row[1]) for row in saved("entity_candidates", "bob")] == [worst]
+    assert saved("entity_candidates", "York") == []
+
+    [(_, edge, _, support)] = saved("supporting_paths")
+    assert named(edge) == best
+    assert sorted(named(fact) for _, fact, _ in support) == [
+        ("Ada", "born_in", "London"),
+        ("Bob", "from", "England"),
+        ("England", "capital", "London"),
+    ]
+    [(_, edge, _, support)] = saved("supporting_paths", "Bob", "Ada")
+    assert (named(edge), support) == (worst, [])
+
+    assert saved("rules") == [("born_in ∧ ^capital ⇒ from", 0.75, 3, 0.5)]
+    [(*about, [(_, edge, _)])] = saved("composed_relations")
+    assert (about, named(edge)) == (["native_of", ["born_in", "^capital"], "network", 1], composed)
+    assert [(row[0], *row[3:]) for row in saved("runs")] == [("two", 1, None), ("one", 2, "Good.")]
+
+
+def drop(page, file):
+    """Drop a file on the page, as from a file manager."""
+    transfer = page.evaluate_handle(
+        """([name, text]) => {
+            const transfer = new DataTransfer();
+            transfer.items.add(new File([text], name));
+            return transfer;
+        }""",
+        [file.name, file.read_text()],
+    )
+    page.get_by_test_id("main").dispatch_event("drop", {"dataTransfer": transfer})
+
+
+def test_browser_draws_candidates_and_asks_for_nothing_outside(store, neo4j, chromium):
+    store.ingest(facts(FACTS, names=NAMES))
+    write_runs(store)
+    with Workspace(neo4j.folder.parent, local=True) as workspace:
+        login = database.browser(workspace)
+    own, asked = {urlsplit(login.url).netloc, urlsplit(login.uri).netloc}, set()
+
+    def screen(route):  # what the server's content policy forbids never gets this far
+        asked.add(server := urlsplit(route.request.url).netloc)
+        return route.continue_() if server in own else route.abort()
+
+    page = chromium.new_page()
+    page.set_default_timeout(120_000)
+    page.context.route("**", screen)
+    page.on("websocket", lambda socket: asked.add(urlsplit(socket.url).netloc))
+    page.goto(login.url)
+    page.get_by_test_id("password").fill(login.password)
+    page.get_by_test_id("connect").click()
+    page.get_by_text("You are connected as user").wait_for()
+    drop(page, login.files / "kgstore.grass")
+    page.get_by_test_id("editor-Run").click()
+
+    drawn = page.get_by_test_id("frame").first
+    drawn.locator(".relationship text", has_text="comes from").wait_for()
+    expect(drawn.locator(".relationship text", has_text="native_of")).to_have_count(1)
+    expect(drawn.locator(".relationship text", has_text="KG_CAND")).to_have_count(0)
+    expect(drawn.locator(".node text", has_text="England")).to_have_count(1)
+
+    drop(page, login.files / "rules.cypher")
+    page.get_by_text("Paste in editor").click()
+    page.get_by_test_id("editor-Run").click()
+    page.get_by_text("born_in ∧ ^capital ⇒ from").first.wait_for()
+    page.close()
+    assert asked == own
