@@ -35,6 +35,7 @@ SAME_GRAPH = {
     "tabs": table("", "{h}\t{r}\t{t}"),
     "commas": table("", "{h},{r},{t}"),
     "semicolons": table("Head;Relation;Tail", "{h};{r};{t}"),
+    "spaces": table("", "{h} {r} {t}"),
     "pipes": table("from|type|to", "{h}|{r}|{t}"),
     "windows": "\ufeff" + table("head,relation,tail", "{h},{r},{t}").replace("\n", "\r\n"),
     "old mac": table("", "{h},{r},{t}").replace("\n", "\r"),
@@ -44,6 +45,7 @@ SAME_GRAPH = {
     "title": table("My graph\nSaved by Ann, 3 May, 2024\n\nhead,relation,tail", "{h},{r},{t}"),
     "padded title": table("My graph;;\n;;\nsubject;predicate;object", "{h};{r};{t}"),
     "separator line": table("sep=;\nhead;relation;tail", "{h};{r};{t}"),
+    "separator line, no header": table("sep=,", "{h},{r},{t}"),
     "comments": table("# made by a script", "{h}\t{r}\t{t}"),
     "any order": table("OBJECT,Weight,Subject,Predicate", "{t},0.5,{h},{r}"),
     "empty margins": table(",head,relation,tail,,", ",{h},{r},{t},,"),
@@ -68,6 +70,8 @@ SAME_GRAPH = {
     "SPARQL": table("?s\t?p\t?o", '<{h}>\t<{r}>\t<{t}>\n<{h}>\t<age>\t"3"^^<int>'),
     "Hetionet": table("source\tmetaedge\ttarget", "{h}\t{r}\t{t}"),
     "ConceptNet": table("", '/a/[{r},{h},{t}]\t{r}\t{h}\t{t}\t{{"weight": 1}}'),
+    "TinkerPop": table("id,label,inV,outV", "{i},{r},{t},{h}"),
+    "ICIJ": table("node_id_start,node_id_end,rel_type,link,start_date", "{h},{t},{r},x,"),
     "KGTK": table("id\tnode1\tlabel\tnode2", "e{i}\t{h}\t{r}\t{t}"),
 }
 
@@ -103,6 +107,7 @@ REFUSED = {
     "Gephi, no relation": ("Source,Target,Type\na,b,Undirected\n", "=RELATION"),
     "relation last": ("drug,disease,relation\na,b,r\n", "cannot tell.*--columns"),
     "wide": ("a,r,b,x\nc,r,d,y\n", "4 columns.*--columns"),
+    "true and false": ("a,r,b,1\na,r,c,-1\n", "mark some rows as false"),
     "two separators": ("a,b;r;c,d\ne,f;r;g,h\n", "could separate"),
     "head, tail, relation": (table("", "{h},{t},{r}", CHAIN), "middle.*--columns"),
     "head, tail, weight": (table("", "{h},{t},0.{n}", CHAIN), "middle.*--columns"),
@@ -143,6 +148,11 @@ def test_paths_that_hold_no_table(save, tmp_path):
 def test_identifiers_come_back_as_they_went_in(save):
     facts = [(text, text, text) for text in AWKWARD]
     assert rows(read_facts([save(table("", "{h}\t{r}\t{t}", facts), "facts.tsv")])) == facts
+
+
+def test_a_tsv_that_quotes_every_field_keeps_the_quotes_and_says_so(save, caplog):
+    assert rows(read_facts([save('"a"\t"r"\t"b"\n', "facts.tsv")])) == [('"a"', '"r"', '"b"')]
+    assert "the quotes are kept" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -329,6 +339,11 @@ def test_blank_nodes_belong_to_their_file(save):
     one, other = save(TURTLE, "a.ttl"), save(TURTLE.replace("30", "31"), "b.ttl")
     assert len(read_facts([one, one]).frame) == 3
     assert len(read_facts([one, other]).frame) == 5
+
+
+def test_an_iri_that_should_have_been_escaped_is_kept(save):
+    facts = read_facts([save("<a:100%> <a:r> <a:b|c> .\n", "facts.nt")])
+    assert rows(facts) == [("a:100%", "a:r", "a:b|c")]
 
 
 def test_broken_rdf_names_its_line(save):

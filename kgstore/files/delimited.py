@@ -14,6 +14,7 @@ import pandas as pd
 from kgstore.files.streams import extension
 from kgstore.files.table import BATCH_ROWS, SAMPLE_ROWS, TEXT, Body, Row, Table, quoted, usual
 from kgstore.files.vocabulary import Header
+from kgstore.progress import log
 
 MAX_ROW_CHARACTERS = 1_000_000
 MAX_COLUMNS = 20_000
@@ -40,13 +41,15 @@ class TextTable(Table):
                 break
         self._lines = chain(first, lines)
         self._separator = self._choose_separator(first, extension(path))
-        self._quoting = self._separator != "\t" or _has_quoted_header(first)
+        self._quoting = self._separator not in "\t " or _has_quoted_header(first)
         self.format = "TSV" if self._separator == "\t" else "CSV"
         self.top = _sample(first, self._separator, self._quoting)
         if not self.top:
             for _ in self._rows():  # says what is broken, if that is why there are no rows
                 self._row_start = self._characters
             raise self.error("the file is empty. Give one with a fact in each row.")
+        if not self._quoting and all(_is_quoted(row.cells) for row in self.top):
+            log.warning("%s quotes every field. TSV has no quoting, so the quotes are kept.", path)
         if wide := [row for row in self.top if len(row.cells) > MAX_COLUMNS]:
             raise self.error(f"more than {MAX_COLUMNS:,} columns. Export fewer.", wide[0].number)
 
@@ -139,6 +142,8 @@ class TextTable(Table):
             return "\t"
         fits = {mark: _fit(_sample(lines, mark, mark != "\t")) for mark in _SEPARATORS}
         best = [mark for mark, fit in fits.items() if fit == max(fits.values())]
+        if not any(fits[best[0]][:2]) and _is_spaced(lines, split_otherwise=fits[best[0]][2]):
+            return " "
         if not any(fits[best[0]]):
             return "," if suffix == ".csv" else "\t"
         if best[0] == "\t" and len(best) > 1:
@@ -193,13 +198,24 @@ def _fit(rows: list[Row]) -> tuple[bool, int, int]:
     return has_header, agreeing if width > 2 and 2 * agreeing >= len(rows) else 0, agreeing
 
 
+def _is_spaced(lines: list[str], *, split_otherwise: int) -> bool:
+    """Whether nearly every row is three words, and few hold any other separator."""
+    rows = _sample(lines, " ", quoting=False)
+    triples = sum(row.filled == 3 for row in rows)
+    return triples >= 0.9 * len(rows) and triples > max(2 * split_otherwise, 1)
+
+
 def _has_quoted_header(lines: list[str]) -> bool:
     """R quotes every field of a tab-separated file, and shows it by quoting the column names."""
     first = _sample(lines[:5], "\t", quoting=False)[:1]
     cells = [cell for row in first for cell in row.cells[:200] if cell]
     header = Header(cells)
     known = header.ends() or header.names_relation() or header.node_ids() or header.is_numbered()
-    return bool(known) and all(cell[0] == cell[-1] == '"' for cell in cells)
+    return bool(known) and _is_quoted(cells)
+
+
+def _is_quoted(cells: list[str]) -> bool:
+    return all(cell[0] == cell[-1] == '"' for cell in cells if cell)
 
 
 def _reason_to_skip(cells: list[str], *, above_header: bool) -> str:
@@ -207,7 +223,8 @@ def _reason_to_skip(cells: list[str], *, above_header: bool) -> str:
         return "blank"
     if above_header:
         return "above the header"
-    return "comment" if len(cells) == 1 and cells[0].startswith("#") else ""
+    is_remark = len(cells) == 1 and cells[0].startswith("#")
+    return "comment" if is_remark or (cells[0] == "sep=" and len(cells) == 2) else ""  # for Excel
 
 
 def _swallows_rows(cells: list[str], separator: str) -> bool:

@@ -14,6 +14,7 @@ USE_COLUMNS = "Choose with --columns HEAD,RELATION,TAIL, by name or by position 
 
 _DIRECTIONS = {"directed", "undirected", "mixed"}  # all that Gephi's `Type` says
 _MEASURE = re.compile(r"[-+\d\s.,:/%eETZ]*")  # a weight or a date
+_TRUTH_VALUES = ({"1", "-1"}, {"1", "0"})  # as in data sets for triple classification
 
 
 @dataclass(frozen=True)
@@ -165,6 +166,12 @@ def _unnamed_edges(table: Table, body: Body) -> Edges:
             number,
         )
     head, relation, tail, *others = content
+    if any(set(body.values(at)) in _TRUTH_VALUES for at in others):
+        raise table.error(
+            f"a further column of {quoted(cells)} seems to mark some rows as false. Remove those "
+            "rows and that column, or take every row as a fact with --columns 1,2,3.",
+            number,
+        )
     distinct = [len(set(body.values(at))) for at in content[:3]]
     aside = all(_holds_measures(body, at) or len(set(body.values(at))) == 1 for at in others)
     if others and not (aside and body.sample and distinct[1] == min(distinct)):

@@ -112,8 +112,10 @@ def _statements(path: Path) -> Iterator[Quad]:
         if stream.peek(3).startswith(codecs.BOM_UTF8):
             stream.read(3)
         base = f"file:///{quote(path.name.removesuffix('.gz'), errors='replace')}"
+        format = FORMATS[extension(path)]
         try:
-            yield from parse(stream, FORMATS[extension(path)], base_iri=base)  # type: ignore[arg-type]
+            # Lenient, because public dumps hold IRIs with characters that should have been escaped.
+            yield from parse(stream, format, base_iri=base, lenient=True)  # type: ignore[arg-type]
         except SyntaxError as error:
             cause = re.sub(r"^Parser error [^:]*: ", "", error.msg)[:200]
             raise KgstoreError(f"{path}, line {error.lineno}: {cause!r}. Mend the line.") from None

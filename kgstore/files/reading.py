@@ -51,11 +51,16 @@ def facts_from_frame(frame: pd.DataFrame, *, columns: Columns = None) -> Facts:
     return _merge([_collect(FrameTable(frame), columns)])
 
 
-def read_triples(path: File) -> list[Triple]:
+def read_triples(source: File | pd.DataFrame) -> list[Triple]:
     """Every row in order, duplicates included: for validation, test and query files."""
-    found = _collect_file(Path(path), None, whole_graph=False)
+    if isinstance(source, pd.DataFrame):
+        found = _collect(FrameTable(source), None, whole_graph=False)
+    else:
+        found = _collect_file(Path(source), None, whole_graph=False)
     if (facts := found.facts()).empty:
-        raise KgstoreError(f"{path} holds no triples. Give a head, relation and tail in each row.")
+        raise KgstoreError(
+            f"{found.path} holds no triples. Give a head, relation and tail in each row."
+        )
     heads, relations, tails = (facts[column].tolist() for column in facts)
     return list(zip(heads, relations, tails, strict=True))
 
@@ -81,7 +86,11 @@ def _collect(table: Table, columns: Columns, *, whole_graph: bool = True) -> Col
 def _merge(files: Sequence[Collection]) -> Facts:
     for file in files:
         if not (file.relations or file.nodes or file.names):
-            raise file.complain("there are no facts in it. Give one in each row.", None)
+            raise file.complain(
+                "there are no facts in it. Leave it out, or if it is another file's header, "
+                "join the two.",
+                None,
+            )
     if not (relations := {relation for file in files for relation in file.relations}):
         raise KgstoreError(
             f"There are no facts in {', '.join(file.path for file in files)}, only nodes or names. "

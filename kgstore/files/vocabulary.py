@@ -13,6 +13,7 @@ _END_WORDS = (
         *(("source", "target"), ("source", "destination"), ("source", "dest"), ("from", "to")),
         *(("src", "dst"), ("src", "dest"), ("src", "tgt"), ("src", "trg")),
         *(("node1", "node2"), ("entity1", "entity2"), ("nodea", "nodeb"), ("entitya", "entityb")),
+        *(("outv", "inv"), ("vertex1", "vertex2"), ("nodeidstart", "nodeidend")),
     ),
     (("start", "end"), ("s", "o"), ("h", "t"), ("e1", "e2"), ("item", "value")),
 )
@@ -25,7 +26,7 @@ _PLAIN_RELATION = r"(relation|relationship|predicate)(type|id|uri)?|(rel|edge|li
 _RELATION_TIERS = (
     _PLAIN_RELATION,
     r"(relation|relationship|predicate|rel|edge)(name|label)|rel|pred|prop|property|interaction",
-    r"type|label|kind|edge|link|verb|r|p",
+    r"type|typeid|label|kind|edge|link|verb|r|p",
 )
 _NODE_NAMES = ("name", "displayname", "fullname", "title", "label", "desc", "code")
 _NODE_KINDS = ("category", "kind", "labels", "type", "nodetype", "label")
