@@ -33,6 +33,7 @@ COMMANDS = {
     "predict": "predict",
     "explain": "predict",
     "compose": "compose",
+    "synonyms": "synonyms",
     "accept": "review",
     "reject": "review",
     "clear": "review",

@@ -29,3 +29,11 @@ def product_dtype(device: torch.device) -> torch.dtype:
 def to_device(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
     """Copy without waiting. A GPU would wait for a copy from memory that is not pinned."""
     return tensor if device.type == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
+
+
+def inner_products(queries: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+    """`queries @ rows.T`, by oneDNN where it can be: MKL takes three times as long on AMD."""
+    direct = queries.requires_grad or queries.dtype != torch.float32 or not len(queries)
+    if direct or not (queries.is_cpu and torch.backends.mkldnn.is_available()):  # type: ignore[no-untyped-call]
+        return queries @ rows.T
+    return torch.nn.functional.linear(queries.to_mkldnn(), rows).to_dense()

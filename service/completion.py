@@ -18,7 +18,7 @@ from kgstore.progress import stage
 from kgstore.records import Candidate, Triple
 from kgstore.service.graph import Engine, Ingested, find_rules, ingest_facts, require_write
 from kgstore.service.library import model_path
-from kgstore.service.prediction import Oracle
+from kgstore.service.prediction import Oracle, require_bounds
 from kgstore.service.runs import write_candidates
 from kgstore.service.training import Triples, fit, triples_of, validation_facts
 from kgstore.service.workspace import Workspace
@@ -134,6 +134,7 @@ def complete(
 
 def _check(graph: Graph, valid: Sequence[Triple], training: Training, listing: Listing) -> None:
     """Find every mistake that can be found before anything is stored."""
+    require_bounds(listing.top, listing.min_confidence)
     require_trainable(graph, training)
     validation_facts(graph, valid)
     for relation in listing.relations:

@@ -172,6 +172,11 @@ class Oracle:
         return composed.answer(np.array([query]), top, exclusions)[1]
 
 
+def require_bounds(top: int | None, min_confidence: float | None) -> None:
+    if (top is not None and top < 1) or not 0 <= (min_confidence or 0) <= 1:
+        raise KgstoreError("top must be at least 1, and min_confidence from 0 to 1.")
+
+
 def open_oracle(workspace: Workspace, use: str | None = None, device: str = "auto") -> Oracle:
     return Oracle(workspace, open_model(workspace, use, device))
 
@@ -192,6 +197,7 @@ def predict(
     """New edges, best first. `write` stores them, in place of earlier ones of their relations."""
     if queries is not None and (head is not None or tail is not None or relations):
         raise KgstoreError("--queries takes the place of --head, --relation and --tail. Give one.")
+    require_bounds(top, min_confidence)
     asked = triples_of(queries)
     oracle = open_oracle(workspace, use, device)
     if queries is None:

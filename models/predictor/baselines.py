@@ -28,7 +28,7 @@ def missing_reverse(schema: Schema) -> Ints:
 
 
 def most_popular(schema: Schema, proposals: Proposals) -> Ints:
-    """Its step's commonest answer for each open query, by that answer's share and the query's need."""
+    """Each open query's commonest answer, ordered by that answer's share and the query's need."""
     graph, slots = schema.graph, schema.graph.adjacency
     sizes = np.diff(slots.slot_edges)
     by_size = np.argsort(sizes, kind="stable")

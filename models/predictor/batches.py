@@ -8,17 +8,19 @@ import torch
 from torch import Tensor
 
 from kgstore.adjacency import Floats, Ints, answers
+from kgstore.engine.leaders import find_leaders
 from kgstore.graph import Graph
 from kgstore.models.scorers.base import Scorer
 from kgstore.threads import in_parallel
 
 Result = TypeVar("Result")
 
+FEW_LEADERS = 200  # for more, torch is the faster
 PAIRS_AT_ONCE = 2048  # their embeddings then stay in the cache
 
 
 def each_chunk(work: Callable[[Ints], Result], chunks: Iterable[Ints]) -> list[Result]:
-    """Give each core whole chunks, which mix torch and kernels, in place of parts of each product."""
+    """Give each core whole chunks, which mix torch and kernels, and not parts of each product."""
     jobs, threads = list(chunks), torch.get_num_threads()
     if len(jobs) == 1:
         return [work(jobs[0])]
@@ -48,6 +50,24 @@ def score_unknown(scorer: Scorer[Any], graph: Graph, queries: Ints, steps: Ints)
     rows, known = answers(graph.adjacency, queries[:, 0], queries[:, 1])
     scores[torch.from_numpy(rows), torch.from_numpy(known)] = -torch.inf
     return scores
+
+
+def leaders(scores: Tensor, count: int) -> tuple[Floats, Ints]:
+    """Each row's highest scores and their columns, best first. A score of -inf has no column."""
+    shape = len(scores), min(count, scores.shape[1])
+    if not scores.is_cpu or count > FEW_LEADERS:
+        best, columns = scores.topk(shape[1])
+        return best.cpu().numpy(), columns.cpu().numpy()
+    values, places = np.empty(shape, np.float32), np.empty(shape, np.int64)
+    find_leaders(scores.contiguous().numpy(), values, places)
+    return values, places
+
+
+def log_total(best: Floats) -> Floats:
+    """The softmax's normaliser over each row's leaders, which hold nearly all of its weight."""
+    top = np.maximum(best[:, 0], -1e4)
+    total: Floats = top + np.log(np.maximum(np.exp(best - top[:, None]).sum(1), 1))
+    return total
 
 
 def turned(edges: Ints) -> Ints:

@@ -10,7 +10,7 @@ import numpy as np
 from kgstore.adjacency import Floats, Ints
 from kgstore.graph import Graph
 from kgstore.models.composers.fitting import fit_relations
-from kgstore.models.predictor.batches import as_edges, score_edges, score_unknown
+from kgstore.models.predictor.batches import as_edges, leaders, score_edges, score_unknown
 from kgstore.models.scorers.base import Scorer
 from kgstore.records import Rule
 
@@ -45,7 +45,7 @@ class Composed:
             return rows, rows
         steps = 2 * rules + (queries[rows, 1] & 1)
         scores = score_unknown(self.scorer, self.graph, queries[rows], steps)
-        values, tails = (x.cpu().numpy() for x in scores.topk(min(count, scores.shape[1])))
+        values, tails = leaders(scores, count)
         return rows[np.nonzero(values > -np.inf)[0]], tails[values > -np.inf]
 
     def margins(self, edges: Ints, depth: int) -> tuple[Floats, Ints]:

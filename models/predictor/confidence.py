@@ -25,6 +25,7 @@ RISING = {
 _OWN_SIDE = [place for place, name in enumerate(FEATURES) if not name.startswith("reverse_")]
 _RISING = [1, 1, 1, *[int(FEATURES[place] in RISING) for place in _OWN_SIDE] * 2]
 MAX_CONFIDENCE = 0.98  # a rehearsal cannot tell the surest edges apart
+PLAIN_SHARE = 0.25
 MIN_EXAMPLES = 10  # held-out facts among the candidates, below which no trees are grown
 
 
@@ -112,8 +113,15 @@ def _start(features: Floats) -> Doubles:
 def _fit_trees(
     features: Floats, held: Bools, unseen: Bools, seed: int, deadline: float
 ) -> lgb.Booster:
+    # Most candidates are plainly wrong, and a sample of those teaches as much.
+    start = _start(features)
+    plain = ~held & (start < np.quantile(start, 1 - min(5 * held.mean(), 1)))
+    kept = ~plain | (np.random.default_rng(seed).random(len(held)) < PLAIN_SHARE)
+    weights = np.where(plain, 1 / PLAIN_SHARE, 1)
+
     def dataset(rows: Bools) -> lgb.Dataset:
-        return lgb.Dataset(features[rows], held[rows], init_score=_start(features[rows]))
+        rows = rows & kept
+        return lgb.Dataset(features[rows], held[rows], weight=weights[rows], init_score=start[rows])
 
     examples = int(held.sum())
     settings = {

@@ -10,7 +10,7 @@ from torch import Tensor
 from kgstore.adjacency import Bools, Ints, answers
 from kgstore.graph import Graph
 from kgstore.models.evaluation import query_chunks
-from kgstore.models.predictor.batches import as_triples
+from kgstore.models.predictor.batches import as_triples, leaders
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Exclusions:
             scores = score(queries[chunk])
             scores[answers(self.barred.adjacency, *queries[chunk].T)] = -torch.inf
             scores[:, np.flatnonzero(~self.present)] = -torch.inf
-            best, tails = (x.cpu().numpy() for x in scores.topk(min(top, scores.shape[1])))
+            best, tails = leaders(scores, top)
             kept = best > -np.inf
             found.append((chunk[np.nonzero(kept)[0]], tails[kept], best[kept]))
         rows, tails, values = map(np.concatenate, zip(*found, strict=True))

@@ -17,7 +17,7 @@ from kgstore.engine.path_rules import PathRules
 from kgstore.engine.walks import Walker
 from kgstore.graph import Graph
 from kgstore.models.evaluation import query_chunks
-from kgstore.models.predictor.batches import score_edges, score_unknown, turned
+from kgstore.models.predictor.batches import leaders, log_total, score_edges, score_unknown, turned
 from kgstore.models.predictor.composed import NO_RULE, Composed
 from kgstore.models.predictor.schema import QUERY_FEATURES, STEP_FEATURES, Schema
 from kgstore.models.scorers.base import Scorer
@@ -93,8 +93,7 @@ class Sources:
         """
         sampled = self._sampled and not quota.embedding
         scores = self._against_rivals(queries) if sampled else self._against_all(queries)
-        leading = scores.topk(min(max(RANKED, quota.embedding), scores.shape[1]))
-        best, best_tails = (part.cpu().numpy() for part in leading)
+        best, best_tails = leaders(scores, max(RANKED, quota.embedding))
         proposed = best[:, : quota.embedding] > -np.inf
         found = [(np.nonzero(proposed)[0], best_tails[:, : quota.embedding][proposed])]
         found += [given] if given else []
@@ -106,7 +105,7 @@ class Sources:
         at = torch.from_numpy(rows), torch.from_numpy(tails)
         own = score_edges(self.scorer, edges) if sampled else scores[at].cpu().numpy()
         own, top = np.maximum(own, -1e4), np.maximum(best[rows, 0], -1e4)
-        total = np.maximum(scores.logsumexp(1).cpu().numpy()[rows], own)
+        total = np.maximum(log_total(best[:, :RANKED])[rows], own)
         ranks = (best[rows, :RANKED] > own[:, None]).sum(1)
         # What the ranker starts from, and all that it has if there is little to learn from.
         ruled = by_rules[:, RULE_FEATURES.index("share_of_rules")] * by_rules[:, 0]

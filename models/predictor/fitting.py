@@ -29,6 +29,7 @@ from kgstore.models.predictor.rounds import Round, rehearse
 from kgstore.models.scorers import SCORERS, new_scorer, training_memory
 from kgstore.models.scorers.base import Scorer
 from kgstore.models.trainer import Schedule, Trainer
+from kgstore.models.tuning import tuned
 from kgstore.progress import log, stage
 from kgstore.records import Rule
 
@@ -102,7 +103,7 @@ def fit_predictor(
     rules: Sequence[Rule] | None = None,
     checkpoints: Path | None = None,
 ) -> Fitted:
-    """Train on `graph`. `valid` facts are only ever held out. `rules` are its A ∧ B ⇒ C, if mined."""
+    """Train on `graph`. `valid` is only ever held out. `rules` are its A ∧ B ⇒ C, if mined."""
     require_trainable(graph, training)
     return _Job(graph, valid, training, checkpoints).run(rules)
 
@@ -120,6 +121,7 @@ class _Job:
         # A small graph needs little of any budget, so only a very short limit cuts into its work.
         needed = FULL_EFFORT_SECONDS * min(facts / 200_000, 1)
         self.effort = float(np.clip((limit or needed) / needed, 0.02, 1))
+        self.hurried, self.changes = self.effort < 1, training.changes
         if not self.fused:
             self.effort *= float(np.clip(5000 / facts, EMBEDDING_EFFORT, 1))
         self.budget = Budget.for_graph(graph, self.effort)
@@ -172,7 +174,18 @@ class _Job:
 
     def _train(self, graph: Graph, valid: Ints, number: int) -> tuple[list[Trainer], History]:
         training, trainers, histories = self.training, [], []
-        models = [(training.embedding, training.changes), *((p, {}) for p in training.partners)]
+        if number == 0 and not self.hurried:
+            with stage("tuning", self.seconds):
+                self.changes = tuned(
+                    training.embedding,
+                    graph,
+                    valid,
+                    training.changes,
+                    seed=training.seed,
+                    device=training.device,
+                    checkpoints=self.checkpoints,
+                )
+        models = [(training.embedding, self.changes), *((p, {}) for p in training.partners)]
         with stage("training", self.seconds):
             for model, changes in models:
                 scorer = new_scorer(model, graph, training.seed, **changes)

@@ -55,7 +55,7 @@ class Predictor:
 
     @torch.no_grad()
     def rank_all(self, heads: Tensor, steps: Tensor) -> Tensor:
-        """Scores of every answer. Those off the shortlist come after it, in the embedding's order."""
+        """Score every answer. Those off the shortlist come after it, in the embedding's order."""
         if self.ranker is None:
             return self.scorer.rank_all(heads, steps)
         queries, sources = torch.stack([heads, steps], 1).cpu().numpy(), self.sources

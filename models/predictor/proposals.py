@@ -3,16 +3,21 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from kgstore.adjacency import Bools, Floats, Ints
 from kgstore.engine.inference import conclusions
 from kgstore.engine.walks import Walker
 from kgstore.graph import Graph
-from kgstore.models.predictor.batches import as_triples, each_chunk, score_unknown
+from kgstore.models.predictor.batches import (
+    as_triples,
+    each_chunk,
+    leaders,
+    log_total,
+    score_unknown,
+)
 from kgstore.models.predictor.composed import MAX_RULES
-from kgstore.models.predictor.features import Sources
+from kgstore.models.predictor.features import RANKED, Sources
 from kgstore.models.predictor.schema import QUERY_FEATURES, Schema
 from kgstore.threads import in_parallel
 
@@ -119,10 +124,11 @@ def _by_embedding(sources: Sources, queries: Ints, missing: Floats) -> Ints:
 
     def answer(chunk: Ints) -> tuple[Ints, Floats]:
         scores = score_unknown(sources.scorer, sources.graph, queries[chunk], queries[chunk, 1])
-        best, tails = scores.topk(min(ANSWERS_PER_QUERY, scores.shape[1]))
-        shares = torch.exp(best - scores.logsumexp(1, keepdim=True)).cpu().numpy()
+        best, tails = leaders(scores, RANKED)
+        shares = np.exp(best - log_total(best)[:, None])
+        shares[:, ANSWERS_PER_QUERY:] = 0
         rows = np.nonzero(shares > 0)[0]
-        edges = np.column_stack([queries[chunk[rows]], tails.cpu().numpy()[shares > 0]])
+        edges = np.column_stack([queries[chunk[rows]], tails[shares > 0]])
         return edges, shares[shares > 0] * missing[chunk[rows]]
 
     if not (found := each_chunk(answer, sources.chunks(queries))):

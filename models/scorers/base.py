@@ -27,6 +27,10 @@ class ScorerSettings:
         """These defaults, adjusted to a graph's size."""
         return self
 
+    def alternatives(self) -> list[dict[str, Any]]:
+        """Changes that suit some graphs better, to be tried on validation facts."""
+        return []
+
 
 Settings = TypeVar("Settings", bound=ScorerSettings)
 

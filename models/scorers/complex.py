@@ -1,13 +1,14 @@
 """ComplEx (Trouillon et al. 2016), with inverse relations, N3 and relation prediction."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from kgstore.graph import Graph
+from kgstore.models.devices import inner_products
 from kgstore.models.losses import sampled_softmax
 from kgstore.models.sampling import Batch, EdgeSampler, Sampler, SharedNegatives
 from kgstore.models.scorers.base import Scorer, ScorerSettings
@@ -16,12 +17,16 @@ from kgstore.models.scorers.complex_gradient import ENTITY_ROWS, gradients
 
 @dataclass(frozen=True)
 class ComplExSettings(ScorerSettings):
+    learning_rate: float = 0.3
     n3_weight: float = 0.05
-    relation_weight: float = 0.5  # of the loss for predicting a fact's relation from its ends
+    relation_weight: float = 0.25  # of the loss for predicting a fact's relation from its ends
 
     def scaled_to(self, graph: Graph) -> Self:
         edges = 2 * len(graph.triples)
-        return replace(self, epochs=float(np.clip(9e6 / edges, 3, 30)))
+        return replace(self, epochs=float(np.clip(9e6 / edges, 3, 20)))
+
+    def alternatives(self) -> list[dict[str, Any]]:
+        return [{"n3_weight": 0.01}, {"n3_weight": 0.12}]
 
 
 class ComplEx(Scorer[ComplExSettings]):
@@ -39,7 +44,7 @@ class ComplEx(Scorer[ComplExSettings]):
         return torch.linalg.vecdot(queries, self.entities[tails])  # type: ignore[no-any-return]
 
     def score_all(self, heads: Tensor, steps: Tensor) -> Tensor:
-        return multiply(self.entities[heads], self.relations[steps]) @ self.entities.T
+        return inner_products(multiply(self.entities[heads], self.relations[steps]), self.entities)
 
     def sampler(self, graph: Graph, seed: int) -> Sampler:
         return _WithNegativeSteps(graph, self.settings.batch_size, self.settings.negatives, seed)

@@ -1,0 +1,165 @@
+"""The main job, against a real Neo4j."""
+
+import pytest
+import torch
+from world import QUICK, cited, one_line_error, random_facts, split, triples, world, write
+
+FAST = ["--model", "complex", *QUICK]
+
+
+def stored_candidates(driver):
+    query = (
+        "MATCH (h)-[c:KG_CANDIDATE]->(t) "
+        "RETURN c {.*, head: h.id, tail: t.id} AS c ORDER BY c.source, c.rank"
+    )
+    return [record["c"] for record in driver.execute_query(query).records]
+
+
+def stored_facts(driver):
+    query = "MATCH (h)-[r]->(t) WHERE type(r) <> 'KG_CANDIDATE' RETURN h.id, type(r), t.id"
+    return sorted(map(tuple, driver.execute_query(query).records))
+
+
+def node_count(driver):
+    return driver.execute_query("MATCH (n) RETURN count(n)").records[0][0]
+
+
+def test_it_writes_the_hidden_facts_with_reasons_that_are_in_the_graph(cli, driver, tmp_path):
+    shown, hidden = split()
+    done = cli.json("complete", write(tmp_path / "world.tsv", shown), "--dimension", 32)
+
+    written = stored_candidates(driver)
+    assert done["candidates"] == len(written) < 200  # far fewer than --top: the rest are guesses
+    assert triples(written) == triples(done["edges"])
+    assert [edge["rank"] for edge in written] == list(range(1, len(written) + 1))
+    assert len(set(triples(written[: len(hidden)])) & set(hidden)) >= 0.9 * len(hidden)
+    assert not set(triples(written)) & set(shown)
+    assert stored_facts(driver) == sorted(set(shown))
+    for field in ("score", "confidence"):
+        assert [edge[field] for edge in written] == sorted(
+            (e[field] for e in written), reverse=True
+        )
+    for edge in written:
+        assert edge["why"] and edge["source"] == "complete" and edge["run"] == done["run"]
+        assert {fact for walk in edge["evidence"] for fact in cited(walk)} <= set(shown)
+    nationality = next(edge for edge in written if edge["relation"] == "nationality")
+    assert any("born_in ∧ located_in ⇒ nationality" in reason for reason in nationality["why"])
+    assert {row["relation"] for row in done["relations"]} >= {"nationality", "spouse"}
+    methods = {row["method"] for row in done["audit"]["precision"]}
+    assert methods == {"kgstore", "missing reverse", "most popular", "rules alone"}
+    assert cli.json("stats")["rules"] == done["rules"] > 0
+
+
+def test_a_second_run_replaces_the_first_and_passes_over_rejected_edges(cli, driver, tmp_path):
+    first = cli.json("complete", write(tmp_path / "world.tsv", split()[0]), *FAST)
+    best = triples(first["edges"])[0]
+    cli.json("reject", *best)
+    result = cli("complete", "--engine", "cypher", "--top", 5, *FAST)
+
+    written = stored_candidates(driver)
+    assert len(written) == 5 and best not in triples(written)
+    assert written[0]["head"] in result.stdout and "held out" in result.stdout
+    query = next(line for line in result.stdout.splitlines() if "MATCH" in line)
+    assert len(driver.execute_query(query).records) == 5
+
+
+def test_choosing_a_relation_leaves_the_candidates_of_the_others(cli, driver, tmp_path):
+    cli.json("complete", write(tmp_path / "world.tsv", split()[0]), *FAST)
+    others = [edge for edge in stored_candidates(driver) if edge["relation"] != "spouse"]
+    done = cli.json("complete", "--relation", "spouse", "--min-confidence", 0.3, *FAST)
+    assert {edge["relation"] for edge in done["edges"]} == {"spouse"}
+    assert min(edge["confidence"] for edge in done["edges"]) >= 0.3
+    assert others == [edge for edge in stored_candidates(driver) if edge["relation"] != "spouse"]
+
+
+def test_a_dry_run_stores_nothing(cli, driver, workspace, tmp_path):
+    done = cli.json("complete", write(tmp_path / "world.tsv", split()[0]), "--dry-run", *FAST)
+    assert done["candidates"] > 0 and done["run"] is None
+    assert node_count(driver) == 0
+    assert not list(workspace.home.rglob("*.safetensors"))
+
+
+def test_on_a_random_graph_it_finds_nothing(cli, driver, tmp_path):
+    result = cli("complete", write(tmp_path / "noise.tsv", random_facts(300, 4, 3000)), *QUICK)
+    assert result.exit_code == 0 and "Found nothing" in result.stdout
+    assert not stored_candidates(driver)
+
+
+def test_it_learns_from_fifty_facts(cli, tmp_path):
+    facts = [(f"p{i}", "spouse", f"p{i ^ 1}") for i in range(34)]
+    facts += [(f"p{i}", "lives_in", f"town{i // 6}") for i in range(18)]
+    done = cli.json("complete", write(tmp_path / "tiny.tsv", facts[2::-2] + facts[4:]), *QUICK)
+    assert set(triples(done["edges"])[:4]) >= {facts[1], facts[3]}
+
+
+def test_a_users_own_database_is_as_before_after_complete_and_clear(cli, driver):
+    driver.execute_query("CREATE CONSTRAINT FOR (p:Person) REQUIRE p.number IS UNIQUE")
+    driver.execute_query("CREATE CONSTRAINT FOR (t:Town) REQUIRE t.number IS UNIQUE")
+    driver.execute_query(
+        """UNWIND range(0, 119) AS i
+        MERGE (p:Person {number: i}) SET p:Customer, p.name = 'Person ' + i
+        MERGE (t:Town {number: i / 10}) CREATE (p)-[:LIVES_IN {since: i}]->(t)"""
+    )
+    driver.execute_query(
+        """MATCH (a:Person), (b:Person) WHERE a.number / 2 = b.number / 2 AND a <> b
+        AND a.number % 20 <> 0 CREATE (a)-[:MARRIED]->(b), (a)-[:MARRIED]->(b), (:Note)"""
+    )
+
+    def everything():
+        return [
+            sorted(map(str, driver.execute_query(query).records))
+            for query in (
+                "MATCH (n) RETURN elementId(n), labels(n), properties(n)",
+                "MATCH ()-[r]->() RETURN elementId(r), type(r), properties(r)",
+                "SHOW INDEXES YIELD name",
+                "SHOW CONSTRAINTS YIELD name",
+            )
+        ]
+
+    before = everything()
+    assert "--write" in cli("complete", *FAST).stdout
+    assert everything() == before
+    done = cli.json("complete", "--write", *FAST)
+    assert ("Person:0", "MARRIED", "Person:1") in triples(done["edges"])
+    assert done["edges"][0]["head_name"].startswith("Person ")
+    assert len(stored_candidates(driver)) == done["candidates"]
+    cli.json("clear")
+    assert everything() == before
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "words"),
+    [
+        (10, [], ["10 facts", "too few"]),
+        (500, ["--model", "complx"], ["'complex'"]),
+        (500, ["--set", "n3=1"], ["setting 'n3'"]),
+        (500, ["--set", "n3_weight=much"], ["takes a value like"]),
+        (500, ["--relation", "spuse"], ["'spouse'"]),
+        (500, ["--name", ""], ["name a model"]),
+        (500, ["--dimension", 10**7], ["GB of memory", "--dimension"]),
+        (500, ["--time-limit", "nan"], ["not a number"]),
+        (500, ["--dry-run", "--write"], ["--dry-run"]),
+        (500, ["--valid", "nowhere.tsv"], ["nowhere.tsv"]),
+        pytest.param(
+            500,
+            ["--device", "cuda"],
+            ["no CUDA GPU"],
+            marks=pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU"),
+        ),
+    ],
+)
+def test_a_mistake_gets_one_line_and_changes_nothing(cli, driver, tmp_path, rows, options, words):
+    file = write(tmp_path / "world.tsv", world()[:rows])
+    assert one_line_error(cli("complete", file, *options), *words)
+    assert node_count(driver) == 0
+
+
+def test_the_demo_keeps_to_a_server_of_its_own(cli, driver, workspace):
+    try:
+        done = cli.json("demo")
+        assert cli.json("db", "status", "--home", done["home"])
+    finally:
+        cli.json("db", "stop")
+    assert node_count(driver) == 0
+    assert done["home"] == str(workspace.demo_home)
+    assert done["recovered_in_best_100"] >= 85 and done["recovered"] > done["hidden"] / 2

@@ -1,0 +1,132 @@
+"""The predictor's parts, without a database."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from world import fitted, split, world
+
+from kgstore.graph import Graph
+from kgstore.models.archive import from_bytes, to_bytes
+from kgstore.models.predictor import fitting
+from kgstore.models.predictor.audit import OURS, Trial, audit
+from kgstore.models.predictor.exclusions import Exclusions
+from kgstore.models.predictor.fitting import Training, fit_predictor
+from kgstore.models.predictor.holdout import AUDIT_FOLD, folds, hold_out
+from kgstore.models.predictor.reasons import explained
+from kgstore.models.predictor.schema import OBJECTIONS, Schema
+from kgstore.models.predictor.storage import pack, unpack
+
+SHOWN, HIDDEN = split()
+CPU = torch.device("cpu")
+QUICK = {"dimension": 16, "epochs": 10.0}
+
+
+def best_edges(predictor):
+    everything = np.ones(predictor.graph.relation_count, bool)
+    return predictor.best_edges(everything, Exclusions.none(predictor.graph))
+
+
+def reopened(predictor, graph, models=("complex",), device=CPU):
+    return unpack(from_bytes(to_bytes(pack(predictor, models))), graph, device)
+
+
+def test_a_saved_predictor_gives_the_same_list():
+    predictor = fitted()[1]
+    assert predictor.ranker.trees and predictor.composed
+    again = reopened(predictor, predictor.graph, device=predictor.scorer.device)
+    lists = [explained(own.sources, best_edges(own)[:60]) for own in (predictor, again)]
+    assert lists[0] == lists[1] and again.audit == predictor.audit
+    queries = torch.tensor([[70, 80], [4, 1]], device=predictor.scorer.device)
+    assert torch.equal(predictor.rank_all(*queries), again.rank_all(*queries))
+
+
+def test_the_list_holds_nothing_impossible_and_one_answer_where_one_is_allowed():
+    predictor = fitted()[1]
+    edges = predictor.graph.decode(best_edges(predictor).triples)
+    kinds = {(h.rstrip("0123456789"), r, t.rstrip("0123456789")) for h, r, t in edges}
+    assert kinds <= {(h.rstrip("0123456789"), r, t.rstrip("0123456789")) for h, r, t in SHOWN}
+    single = [(h, r) for h, r, _ in [*edges, *SHOWN] if r in ("nationality", "spouse", "born_in")]
+    assert len(single) == len(set(single)) and all(h != t for h, _, t in edges)
+
+
+def test_an_entity_may_gain_a_relation_unless_its_label_never_has_it():
+    graph = Graph.from_facts(SHOWN)
+    assert not Schema(graph).objections(graph.encode(HIDDEN)).any()
+    labels = {entity: entity.rstrip("0123456789") for entity in graph.entities}
+    labelled = replace(graph, labels=labels | {HIDDEN[0][0]: "robot"})
+    assert "kind" in OBJECTIONS[Schema(labelled).objections(graph.encode(HIDDEN[:1]))[0]]
+
+
+def test_rounds_hold_out_other_facts_and_twins_go_together():
+    graph = Graph.from_facts(world(people=3000))
+    first, second = (graph.with_triples(hold_out(graph, 0.1, 0, round_)) for round_ in (0, 1))
+    assert len(first.triples) == pytest.approx(0.1 * len(graph.triples), rel=0.15)
+    assert first.contains(second.triples).mean() < 0.02
+    spouses = first.triples[first.triples[:, 1] == graph.relation("spouse")]
+    assert first.contains(spouses[:, ::-1]).mean() > 0.8
+
+
+def test_validation_facts_are_never_evidence_and_audit_facts_fit_nothing(monkeypatch):
+    whole = Graph.from_facts(world(people=600))
+    valid = hold_out(whole, 0.15, 5, 0)
+    graph, seen = whole.without(valid), {"trained": [], "stopped": [], "ranked": []}
+    fit, gather = fitting.Trainer.fit, fitting.gather_examples
+
+    def watched_fit(self, shown, held, schedule):
+        seen["trained"].append(shown.triples)
+        seen["stopped"].append(held)
+        return fit(self, shown, held, schedule)
+
+    def watched_gather(sources, partners, held, *rest):
+        assert not sources.graph.contains(held).any()
+        seen["ranked"].append(held)
+        return gather(sources, partners, held, *rest)
+
+    monkeypatch.setattr(fitting.Trainer, "fit", watched_fit)
+    monkeypatch.setattr(fitting, "gather_examples", watched_gather)
+    predictor = fit_predictor(graph, valid, Training(changes=QUICK)).predictor
+    assert graph.contains(np.concatenate(seen["trained"])).all()
+    assert (folds(np.concatenate(seen["stopped"] + seen["ranked"])) != AUDIT_FOLD).all()
+    assert not predictor.graph.contains(valid).any() and predictor.audit.held_out > 0
+
+
+def test_another_embedding_joins_only_if_it_helps():
+    graph = Graph.from_facts(SHOWN)
+    training = Training(changes={"dimension": 1, "epochs": 0.1}, partners=("relwalk",))
+    predictor = fit_predictor(graph, graph.triples[:0], training).predictor
+    width = predictor.ranker.trees.num_feature()
+    assert (width > fitted()[1].ranker.trees.num_feature()) == bool(predictor.partners)
+    again = reopened(predictor, graph, ("complex", "relwalk"), predictor.scorer.device)
+    queries = torch.tensor([[70], [4]], device=predictor.scorer.device)
+    assert torch.equal(predictor.rank_all(*queries), again.rank_all(*queries))
+
+
+def test_a_newcomers_embedding_alone_knows_its_nationality():
+    predictor = fitted()[1]
+    newcomers = [(f"new{city}", "born_in", f"city{city}") for city in range(30)]
+    graph = Graph.from_facts([*SHOWN, *newcomers])
+    graph = graph.renumbered(predictor.graph.entities, predictor.graph.relations)
+    heads = torch.tensor([graph.entity(head) for head, _, _ in newcomers])
+    steps = torch.full_like(heads, 2 * graph.relation("nationality"))
+    best = reopened(predictor, graph).scorer.score_all(heads, steps).argmax(1)
+    assert sum(graph.entities[e] == f"country{city % 8}" for city, e in enumerate(best)) >= 25
+
+
+def test_the_audit_says_plainly_when_a_baseline_is_as_good():
+    ours, better = np.arange(200) % 2 == 0, np.ones(200, bool)
+    trial = Trial(
+        {OURS: ours, "rules alone": better, "most popular": ~better}, np.full(200, 0.7), 150, 100
+    )
+    report = audit([trial], 0.1)
+    assert report.beaten_by == ("rules alone",) and "does not beat rules alone" in report.verdict
+    assert report.calibration_error == pytest.approx(0.2)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_the_predictor_finds_the_hidden_facts_on_cuda():
+    graph = Graph.from_facts(SHOWN)
+    predictor = fit_predictor(graph, graph.triples[:0], Training(device="cuda")).predictor
+    assert predictor.scorer.device.type == "cuda"
+    assert set(graph.decode(best_edges(predictor).triples[:30])) <= set(HIDDEN)
