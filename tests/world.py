@@ -25,7 +25,7 @@ def world(seed=0, people=300):
 
 @cache
 def split():
-    """The facts that are shown, and those hidden: some nationalities and spouses, and one country."""
+    """The facts shown, and those hidden: some nationalities and spouses, and one country."""
     facts = world()
     hidden = [f for f in facts if f[1] == "nationality"][::10]
     hidden += [f for f in facts if f[1] == "spouse"][::20]

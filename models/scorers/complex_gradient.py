@@ -50,8 +50,9 @@ def _softmax(
     dtype = product_dtype(queries.device)
     rounded, negatives = queries.to(dtype), negatives.to(dtype)
     right, wrong = chances(rounded, scores, negatives, correction, columns)
+    to_negatives = wrong.T @ rounded  # first, since in float32 `rounded` is `queries` itself
     queries.copy_(wrong @ negatives)
-    return right - 1, wrong.T @ rounded
+    return right - 1, to_negatives
 
 
 @vectorised

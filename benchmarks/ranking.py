@@ -1,0 +1,62 @@
+"""The default predictor's filtered test MRR, beside its embedding alone and its rules alone.
+
+python benchmarks/ranking.py codex-s wn18rr fb15k-237
+"""
+
+import sys
+from time import perf_counter
+
+import numpy as np
+import torch
+from harness import PeakMemory, load, record, split_file
+
+from kgstore.files import read_triples
+from kgstore.models.classification import classify
+from kgstore.models.evaluation import Metrics, ScoreAll, rank_triples
+from kgstore.models.predictor.features import Quota, Sources
+from kgstore.models.predictor.fitting import Training, fit_predictor
+from kgstore.service.training import validation_facts
+
+
+def rules_alone(sources: Sources) -> ScoreAll:
+    """The rules' best 64 answers in their own order. All the others tie."""
+
+    def score_all(heads: torch.Tensor, steps: torch.Tensor) -> torch.Tensor:
+        table = sources.retrieve(torch.stack([heads, steps], 1).cpu().numpy(), Quota(rules=64))
+        scores = np.zeros((len(heads), sources.graph.entity_count), np.float32)
+        scores[table.rows, table.edges[:, 2]] = table.column("rule_strength")
+        return torch.from_numpy(scores).to(heads.device)
+
+    return score_all
+
+
+def measure(name: str) -> dict[str, object]:
+    data, start = load(name), perf_counter()
+    graph, test = data.graph, data.graph.encode(data.test)
+    valid = validation_facts(graph, data.valid)
+    with PeakMemory() as memory:
+        fitted = fit_predictor(graph, valid, Training())
+    predictor, known = fitted.predictor, graph.with_triples(np.concatenate([graph.triples, valid]))
+    result = {"seconds": round(perf_counter() - start), "gigabytes": memory.gigabytes}
+    for method, score_all in (
+        ("fused", predictor.rank_all),
+        ("embedding", predictor.scorer.rank_all),
+        ("rules", rules_alone(predictor.sources)),
+    ):
+        start, ranks = perf_counter(), rank_triples(score_all, test, known, predictor.scorer.device)
+        figures = Metrics.of(ranks.filtered).flat() | {"seconds": perf_counter() - start}
+        figures["mrr_seen"] = Metrics.of(ranks.filtered[:, ranks.seen]).mrr
+        result[method] = {key: round(value, 4) for key, value in figures.items()}
+    if split_file(name, "test_negatives").exists():
+        false, valid_false = (
+            graph.encode(read_triples(split_file(name, f"{part}_negatives")))
+            for part in ("test", "valid")
+        )
+        found = classify(predictor.plausibility, test, false, valid, valid_false)
+        result["accuracy"] = round(found.accuracy, 4)
+    return result | {"stages": {stage: round(spent, 1) for stage, spent in fitted.seconds.items()}}
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        record("ranking", {name: measure(name)})
