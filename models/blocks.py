@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kgstore.adjacency import Bools, Floats, Ints, both_ways
+from kgstore.adjacency import Bools, Floats, Ints, both_ways, find_slots
 from kgstore.graph import Graph
+from kgstore.models.categories import Ranges
 from kgstore.models.sampling import Batch, SharedNegatives
 
 MAX_BLOCK = 128
@@ -34,11 +35,11 @@ class BlockSampler:
     """An epoch holds each fact and each inverse once. A batch of G blocks, b edges each, has:
 
     steps (G,); anchors and answers (G, b), the heads and the tails; weights (G, b), 0 for padding;
-    and what `block_negatives` gives.
+    and what `laid_out` gives.
     """
 
     def __init__(self, graph: Graph, batch_size: int, negatives: int, seed: int) -> None:
-        self.seed = seed
+        self.graph, self.seed = graph, seed
         self.edges = both_ways(graph.triples)
         counts = np.bincount(self.edges[:, 1])
         # Half of a block is padding for each step, which this holds to a quarter of the edges.
@@ -47,7 +48,9 @@ class BlockSampler:
         blocks = int(np.ceil(counts / self.size).sum())
         self.count = min(round(batch_size / self.size), blocks)
         self.batches_per_epoch = ceil(blocks / self.count)
-        self.negatives = SharedNegatives(np.sqrt(graph.degrees + 1), max(negatives - 1, 1))
+        self.ranges, self._inside = Ranges(graph), max(negatives // 2, 1)
+        self._anywhere = SharedNegatives(np.sqrt(graph.degrees + 1), max(self._inside - 1, 1))
+        self.outside_weights = np.ones(graph.step_count)  # of entities outside a step's range
         self._epoch = -1
 
     def batch(self, index: int) -> Batch:
@@ -57,7 +60,25 @@ class BlockSampler:
     def arrays(self, edges: Ints, weights: Floats, random: np.random.Generator) -> Arrays:
         heads, steps, tails = np.moveaxis(edges, 2, 0)
         ends = {"steps": steps[:, 0], "anchors": heads, "answers": tails, "weights": weights}
-        return ends | block_negatives(self.negatives, random, tails)
+        return ends | self.negatives(random, tails, steps[:, 0])
+
+    def negatives(self, random: np.random.Generator, answers: Ints, steps: Ints) -> Arrays:
+        """Half from the range of each block's step, and half from outside it.
+
+        Drawn from all entities alike, the few of the right kind would take the whole gradient of
+        a block, and Adagrad would then hardly move them again.
+        """
+        sizes, columns = self.ranges.sizes[steps, None], np.arange(self._inside)
+        places = self.ranges.starts[steps, None] + (random.integers(sizes) + columns) % sizes
+        distinct = np.minimum(sizes, self._inside)
+        inside = np.where(columns < distinct, np.log(sizes / distinct), -np.inf)
+
+        others, outside = draw_for_blocks(self._anywhere, random, len(steps))
+        back = np.repeat(steps ^ 1, others.shape[1])
+        outside = outside + np.log(self.outside_weights[steps, None])
+        outside.ravel()[find_slots(self.graph.adjacency, others.ravel(), back) >= 0] = -np.inf
+        drawn = np.hstack([self.ranges.entities[places], others])
+        return laid_out(drawn, np.hstack([inside, outside]), answers)
 
     def _blocks(self, index: int) -> tuple[Ints, Floats]:
         epoch, place = divmod(index, self.batches_per_epoch)
@@ -73,13 +94,13 @@ class BlockSampler:
         return self.edges[self._ids[rows]], self._real[rows].astype(np.float32)
 
 
-def block_negatives(source: SharedNegatives, random: np.random.Generator, answers: Ints) -> Arrays:
-    """Negatives for each block. Each block projects its own anyway, so sharing would save little,
-    and would leave a rare entity with a few huge updates.
-    """
-    marks = random.random((len(answers), 1)) + np.arange(source.count + 1)
+def draw_for_blocks(
+    source: SharedNegatives, random: np.random.Generator, blocks: int
+) -> tuple[Ints, Floats]:
+    """Distinct items for each block and then a spare one, with their log-q corrections."""
+    marks = random.random((blocks, 1)) + np.arange(source.count + 1)
     drawn = source.order.take(np.searchsorted(source.cumulative, marks), mode="clip")
-    return laid_out(drawn, source.correction[drawn], answers)
+    return drawn, source.correction[drawn]
 
 
 def laid_out(negatives: Ints, correction: np.ndarray, answers: Ints) -> Arrays:

@@ -175,9 +175,20 @@ def test_an_epoch_holds_each_edge_once_and_its_paths_by_their_weights():
     assert sum(abs(drawn[False, edge] - due[edge]) for edge in due) < 0.25 * due.total()
 
 
-@pytest.mark.parametrize("loss", ["margin", "softmax"])
-def test_constrained_negatives_come_from_the_ends_of_the_step_or_path(loss):
-    scorer = random_scorer("rpe-pc", loss=loss, negatives=4)
+@pytest.mark.parametrize("model", ["rpe-acom", "rpe-pc"])
+def test_negatives_stand_for_each_entity_once_unless_its_type_is_wrong(model):
+    sampler = random_scorer(model, negatives=8).sampler(GRAPH, 0)
+    steps, random = np.zeros(4000, np.int64), np.random.default_rng(0)
+    drawn = sampler.negatives(random, steps[:, None], steps)
+    found = np.bincount(drawn["negatives"].ravel(), np.exp(drawn["correction"]).ravel()) / 4000
+    tails = Counter(t for _, r, t in EDGES if r == 0)
+    unseen = ([*tails.values()].count(1) + 1) / (tails.total() + 1) if model == "rpe-pc" else 1
+    assert len(tails) < 12
+    assert found == pytest.approx([1 if t in tails else unseen for t in range(12)], rel=0.15)
+
+
+def test_constrained_negatives_come_from_the_ends_of_the_step_or_path():
+    scorer = random_scorer("rpe-pc", loss="margin", negatives=4)
     batch = scorer.sampler(GRAPH, 0).batch(0)
     assert len(batch["paths"])
     for block, path, _ in blocks(scorer, batch):

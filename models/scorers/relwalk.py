@@ -23,8 +23,8 @@ class RelWalkSettings(ScorerSettings):
     negatives: int = 128
     learning_rate: float = 0.1
     map_rate: float = 0.5  # the matrices learn at learning_rate × map_rate
-    orthogonality: float = 0.01  # weight of ‖RᵀR − I‖², for each fact
-    l2_weight: float = 0.01  # of the squared norms of a fact's entities
+    orthogonality: float = 0.002  # weight of ‖RᵀR − I‖², for each fact
+    l2_weight: float = 0.05  # of the squared norms of a fact's entities
 
     def scaled_to(self, graph: Graph) -> Self:
         return replace(self, epochs=float(np.clip(3e6 / len(graph.triples), 3, 100)))

@@ -1,8 +1,6 @@
 """The models that train and rank with reliable paths: RPE (Lin et al. 2017) and PTransE."""
 
-from dataclasses import replace
 from functools import lru_cache
-from typing import Self
 
 import numpy as np
 import torch
@@ -13,7 +11,7 @@ from kgstore.adjacency import Floats, Ints
 from kgstore.engine.paths import NO_STEP
 from kgstore.engine.reliability import PathRows, ReliablePaths
 from kgstore.graph import Graph
-from kgstore.models.blocks import Arrays, block_negatives
+from kgstore.models.blocks import Arrays, draw_for_blocks, laid_out
 from kgstore.models.sampling import Batch, Sampler, SharedNegatives
 from kgstore.models.scorers.translation.geometry import length
 from kgstore.models.scorers.translation.sampling import PathSampler
@@ -37,8 +35,6 @@ class Rpe(Translation):
     _paths: ReliablePaths | None = None
 
     def observe(self, graph: Graph) -> None:
-        if graph.relation_count > self.relation_count:  # a newer relation has no translation
-            graph = graph.with_triples(graph.triples[graph.triples[:, 1] < self.relation_count])
         if graph is not self._graph:
             self._graph, self._paths = graph, None
 
@@ -68,11 +64,6 @@ class Rpe(Translation):
     def path_distances(self, edges: Ints, paths: Ints) -> Tensor:
         """How far each path is from standing for its (head, step, tail). (N, 3), (N, 2) -> (N,)."""
         return self.distances(edges, paths)
-
-    def with_new_relations(self, count: int) -> Self:
-        other = super().with_new_relations(count)
-        other.settings = replace(self.settings, path_weight=0.0)  # its paths would be only itself
-        return other
 
     def _training_paths(self, graph: Graph) -> PathRows | None:
         settings = self.settings
@@ -123,13 +114,13 @@ class _CorruptedSteps(PathSampler):
         self, graph: Graph, settings: TranslationSettings, seed: int, paths: PathRows | None
     ) -> None:
         super().__init__(graph, settings, seed, paths)
-        self.other_steps = SharedNegatives(np.ones(graph.step_count), self.negatives.count)
+        self.other_steps = SharedNegatives(np.ones(graph.step_count), settings.negatives)
 
     def arrays(self, edges: Ints, weights: Floats, random: np.random.Generator) -> Arrays:
         arrays = super().arrays(edges, weights, random)
         steps, count = arrays["path_steps"], self.settings.negatives
         if self.settings.loss == "softmax":
-            drawn = block_negatives(self.other_steps, random, steps)
+            drawn = laid_out(*draw_for_blocks(self.other_steps, random, len(steps)), steps)
         else:
             others = random.integers(self.graph.step_count, size=(len(steps), self.size * count))
             false = others.reshape(*steps.shape, count) != steps[..., None]

@@ -5,11 +5,11 @@ from math import ceil
 import numpy as np
 
 from kgstore.adjacency import Bools, Floats, Ints
-from kgstore.engine.paths import NO_STEP
+from kgstore.engine.paths import NO_STEP, Doubles
 from kgstore.engine.reliability import PathRows, path_keys
 from kgstore.graph import Graph
-from kgstore.models.blocks import Arrays, BlockSampler, block_negatives, laid_out
-from kgstore.models.categories import Ranges, answers_per_query
+from kgstore.models.blocks import Arrays, BlockSampler
+from kgstore.models.categories import answers_per_query
 from kgstore.models.scorers.translation.settings import TranslationSettings
 
 PATH_BLOCK_SHARE = 0.5  # blocks of paths in a batch, for each block of steps
@@ -50,9 +50,10 @@ class PathSampler(BlockSampler):
         self, graph: Graph, settings: TranslationSettings, seed: int, paths: PathRows | None = None
     ) -> None:
         super().__init__(graph, settings.batch_size, settings.negatives, seed)
-        self.graph, self.settings = graph, settings
+        self.settings = settings
         self.paths = PathDraws(paths, graph.step_count) if paths and len(paths.rows) else None
-        self.ranges = Ranges(graph)
+        if settings.type_constraints:
+            self.outside_weights = _unseen_chances(graph)
         fan_out = answers_per_query(graph)
         fan_in = fan_out[np.arange(graph.step_count) ^ 1]
         self.head_chances = fan_out / (fan_out + (fan_in if settings.bernoulli else fan_out))
@@ -67,7 +68,7 @@ class PathSampler(BlockSampler):
 
         heads, relations, tails = np.moveaxis(edges, 2, 0)
         chances = self.head_chances[relations]
-        if self.settings.type_constraints and self.settings.loss == "softmax":
+        if self.settings.loss == "softmax":
             chances = chances.mean(1, keepdims=True)  # a block shares negatives, so also an end
         at_head = random.random(chances.shape) < chances
         # A path's domain is that of its first step, and its range that of its last.
@@ -77,10 +78,8 @@ class PathSampler(BlockSampler):
         answers = np.where(at_head, heads, tails)
         if self.settings.loss == "margin":
             negatives = self._own_negatives(random, edges, at_head, types)
-        elif self.settings.type_constraints:
-            negatives = self._typed_negatives(random, answers, types[:, 0])
         else:
-            negatives = block_negatives(self.negatives, random, answers)
+            negatives = self.negatives(random, answers, types[:, 0])
         return negatives | {
             "steps": steps,
             "paths": paths,
@@ -107,12 +106,10 @@ class PathSampler(BlockSampler):
         false = ~self.graph.contains(np.stack(corrupted, -1)).reshape(shape)
         return {"negatives": drawn.reshape(len(edges), -1), "false": false}
 
-    def _typed_negatives(self, random: np.random.Generator, answers: Ints, types: Ints) -> Arrays:
-        """A run of each block's shuffled range."""
-        sizes = self.ranges.sizes[types, None]
-        count = min(self.negatives.count, sizes.max())
-        places = (random.integers(sizes) + np.arange(count + 1)) % sizes
-        drawn = self.ranges.entities[self.ranges.starts[types, None] + places]
-        distinct = np.minimum(sizes, count)
-        correction = np.where(np.arange(count + 1) < distinct, np.log(sizes / distinct), -np.inf)
-        return laid_out(drawn, correction, answers)
+
+def _unseen_chances(graph: Graph) -> Doubles:
+    """For each step, the Good-Turing chance that a new fact ends outside its range so far."""
+    edges = graph.adjacency
+    sizes, steps = np.diff(edges.slot_edges), edges.slot_step ^ 1
+    once, total = (np.bincount(steps, x, graph.step_count) for x in (sizes == 1, sizes))
+    return (once + 1) / (total + 1)

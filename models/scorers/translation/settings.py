@@ -16,7 +16,7 @@ _CHOICES = {
     "optimizer": ("adagrad", "sgd"),
     "norm": (1, 2),
 }
-_POSITIVE = ("norm_limit", "projection_rate", "shortlist")
+_POSITIVE = ("norm_limit", "projection_rate", "later_rate", "shortlist")
 _NOT_NEGATIVE = ("relation_dimension", "margin", "path_margin", "path_weight", "bonus")
 
 
@@ -29,7 +29,7 @@ class TranslationSettings(ScorerSettings):
     negatives: int = (
         128  # a block's under the softmax loss; each triple's own under the margin loss
     )
-    learning_rate: float = 0.1  # α
+    learning_rate: float = 0.25  # α
 
     relation_dimension: int = 0  # m; 0 makes it n
     projection: str = "none"  # or else each step has a matrix, and this is how a path joins them
@@ -41,6 +41,7 @@ class TranslationSettings(ScorerSettings):
     margin: float = 2.0  # γ₁
     optimizer: str = "adagrad"
     projection_rate: float = 0.1  # the matrices' share of the learning rate
+    later_rate: float = 0.25  # the share of every rate that is used after a `start`
     bernoulli: bool = False  # corrupt the "one" end of a relation more often than the "many" end
     type_constraints: bool = False  # draw negatives from the domain or range
 
@@ -66,10 +67,16 @@ class TranslationSettings(ScorerSettings):
 
     def scaled_to(self, graph: Graph) -> Self:
         edges = 2 * max(len(graph.triples), 1)
+        # A sparse graph needs short vectors, which blur its few facts. Classifying, which is what
+        # type constraints are for, can bear shorter ones than ranking.
+        wanted = 0.6 * np.sqrt(len(graph.triples) / max(graph.entity_count, 1))
+        limit = round(float(np.clip(wanted, 1 if self.type_constraints else 2, 4)), 1)
         return replace(
             self,
+            norm_limit=limit,
+            bonus=round(3 * limit**2, 1),
             batch_size=int(np.clip(edges // 16, 32, self.batch_size)),
-            epochs=float(np.clip(2e7 / edges, 3, 40)),
+            epochs=float(np.clip(3e7 / edges, 3, 40)),
         )
 
 
@@ -87,6 +94,7 @@ class PaperSettings(TranslationSettings):
     loss: str = "margin"
     optimizer: str = "sgd"
     projection_rate: float = 1.0
+    later_rate: float = 1.0
     bernoulli: bool = True
     type_constraints: bool = True
     bonus: float = 10.0

@@ -1,7 +1,7 @@
 """TransE (Bordes et al. 2013) and TransR (Lin et al. 2015), on which the path models build."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -24,7 +24,6 @@ from kgstore.models.scorers.translation.updates import RowSgd, limit_rows
 
 SCORING_BLOCK = 32
 BLOCKS_AT_ONCE = 128
-START_EPOCH_SHARE = 0.5
 
 
 class Translation(Scorer[TranslationSettings]):
@@ -103,11 +102,12 @@ class Translation(Scorer[TranslationSettings]):
         return self._contrast(queries, answers, self._project(negatives, matrices), margins, batch)
 
     def optimizer(self) -> torch.optim.Optimizer:
-        rate = self.settings.learning_rate
+        settings = self.settings
+        rate = settings.learning_rate * (1 if settings.start == "random" else settings.later_rate)
         groups: list[dict[str, object]] = [{"params": [self.entities, self.relations]}]
         if self.projections is not None:
-            groups.append({"params": self.projections, "lr": rate * self.settings.projection_rate})
-        return (RowSgd if self.settings.optimizer == "sgd" else RowAdagrad)(groups, rate)
+            groups.append({"params": self.projections, "lr": rate * settings.projection_rate})
+        return (RowSgd if settings.optimizer == "sgd" else RowAdagrad)(groups, rate)
 
     def rate_factor(self, progress: float) -> float:
         return 1.0 if self.settings.optimizer == "sgd" else super().rate_factor(progress)
@@ -130,10 +130,15 @@ class Translation(Scorer[TranslationSettings]):
             projection="none",
             start="random",
             type_constraints=False,
-            epochs=START_EPOCH_SHARE * self.settings.epochs,
             path_weight=self.settings.path_weight if start == "initial" else 0.0,
         )
         return type(self)(len(self.entities), self.relation_count, simpler)
+
+    def with_new_relations(self, count: int) -> Self:
+        other = super().with_new_relations(count)
+        # A new relation starts from nothing, and its only paths would be itself.
+        other.settings = replace(self.settings, start="random", path_weight=0.0)
+        return other
 
     def _spaces(self, steps: Tensor, paths: Tensor) -> tuple[Tensor | None, Tensor]:
         """The matrix (G, m, n) and the translation (G, m) of each step, and then of each path."""
