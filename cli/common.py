@@ -73,8 +73,8 @@ class Session:
         """The demo's workspace, which is apart from the user's unless --home names it."""
         from kgstore.service.workspace import Workspace
 
-        home = self._given.get("home") or Workspace(local=True).demo_home
-        return self._context.with_resource(Workspace(home, local=True))
+        workspace = Workspace(home := self._given.get("home"), local=True)
+        return self._context.with_resource(workspace if home else workspace.for_demo())
 
     def flush(self) -> None:
         self._stdout.flush()

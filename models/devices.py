@@ -4,11 +4,13 @@ from functools import cache
 
 import torch
 
-from kgstore.errors import KgstoreError
+from kgstore.errors import KgstoreError, UnknownNameError
 
 
 def choose_device(name: str) -> torch.device:
     """Resolve `auto`, `cpu` or `cuda`."""
+    if name not in (names := ("auto", "cpu", "cuda")):
+        raise UnknownNameError("device", name, names)
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if name == "cuda" and not torch.cuda.is_available():

@@ -72,6 +72,7 @@ def complete(
 ) -> Completion:
     """Add `facts` to the stored graph, and find what it lacks. A dry run stores nothing at all."""
     start, seconds, ingested = perf_counter(), dict[str, float](), None
+    training.check()
     held = triples_of(valid)
     model_path(workspace, training.model if name is None else name)
     if dry_run and (write or (facts and engine == "cypher")):

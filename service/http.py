@@ -44,13 +44,13 @@ class Health:
     facts: int
 
 
-def create_app(oracle: Oracle, token: str | None = None) -> FastAPI:
-    """With a token every route but the docs needs it. Without one, only loopback names do."""
+def create_app(oracle: Oracle, token: str | None = None, host: str = "127.0.0.1") -> FastAPI:
+    """With a token every route but the docs needs it. Without, `host` must be asked for."""
     # The stock docs pages load their scripts from another site.
     app = FastAPI(title="kgstore", version=__version__, docs_url=None, redoc_url=None)
     app.include_router(_routes(oracle), dependencies=[Depends(_guard(token))] if token else [])
     if not token:  # a web page could otherwise point a name of its own at this machine
-        app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost", "[::1]"])
+        app.add_middleware(TrustedHostMiddleware, allowed_hosts=[host, "localhost"])
 
     @app.get("/docs", include_in_schema=False)
     def docs() -> HTMLResponse:

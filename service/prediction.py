@@ -111,12 +111,12 @@ class Oracle:
             (edge,) = self.definitions.open(relation).judge(np.array([ends]))
             return Explanation(**vars(edge))
         triple = np.array([[ends[0], self.model.relation(relation), ends[1]]])
-        if not graph.contains(triple)[0]:
-            return Explanation(**vars(explained(predictor.sources, predictor.judge(triple))[0]))
-        certain = replace(predictor.judge(triple), confidences=np.ones(1))
-        (edge,) = explained(predictor.sources, certain)
-        why = ("This is already a fact in the graph.", *edge.why)
-        return Explanation(**vars(edge) | {"why": why}, known=True)
+        judged, known = predictor.judge(triple), bool(graph.contains(triple)[0])
+        judged = replace(judged, confidences=np.ones(1)) if known else judged
+        (edge,) = explained(predictor.sources, judged)
+        notes = ["This is already a fact in the graph."] * known
+        notes += ["This edge was rejected."] * (graph.decode(triple)[0] in self._rejections)
+        return Explanation(**vars(edge) | {"why": (*notes, *edge.why)}, known=known)
 
     def _answers(self, composed: str, queries: Ints, top: int) -> tuple[Ints, list[Candidate]]:
         if composed:

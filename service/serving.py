@@ -28,9 +28,10 @@ def serve(
     """Serve until interrupted. `ready` is given the address once the model can answer."""
     token = os.environ.get("KGSTORE_TOKEN") or None
     with _listen(host, port, token) as listener:
-        app = create_app(open_oracle(workspace, use, device), token)
         address, port = listener.getsockname()[:2]
-        ready(f"http://{f'[{address}]' if ':' in address else address}:{port}")
+        address = f"[{address}]" if ":" in address else address
+        app = create_app(open_oracle(workspace, use, device), token, address)
+        ready(f"http://{address}:{port}")
         config = uvicorn.Config(app, log_level="warning", limit_concurrency=MAX_CONNECTIONS)
         uvicorn.Server(config).run([listener])
 

@@ -56,6 +56,7 @@ def train(
     resume: bool = False,
 ) -> Trained:
     """Train on the stored graph, and save the model as `name`, which defaults to its kind."""
+    training.check()
     held, graph = triples_of(valid), workspace.store.read_graph()
     return fit(workspace, graph, held, training, name=name, resume=resume)[1]
 

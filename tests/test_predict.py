@@ -49,6 +49,7 @@ def test_a_rejected_edge_is_not_an_answer(cli):
     cli.json("reject", *HIDDEN[0])
     answers = triples(cli.json(*query))
     assert HIDDEN[0] not in answers and len(answers) == 10
+    assert "rejected" in cli.json("explain", *HIDDEN[0])["why"][0]
 
 
 def test_explain_gives_rules_or_says_that_it_has_none(cli):

@@ -25,7 +25,7 @@ class Precision:
 
 @dataclass(frozen=True)
 class CalibrationBin:
-    confidence: float
+    confidence: float  # the share that was predicted to be held out
     precision: float
     count: int
 
@@ -114,8 +114,8 @@ def _verdict(ours: Precision, others: Sequence[Precision], beaten_by: Sequence[s
     scores = ", ".join(f"{row.method} {row.right}" for row in others)
     outcome = f"does not beat {' or '.join(beaten_by)}" if beaten_by else "beats every baseline"
     return (
-        f"With facts held out, {ours.right} of the best {ours.top} edges were among them. "
-        f"That {outcome} ({scores})."
+        f"In a trial with facts held out, {ours.right} of the best {ours.top} edges were those "
+        f"facts; ones that the graph really lacks count as wrong. That {outcome} ({scores})."
     )
 
 

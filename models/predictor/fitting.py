@@ -60,6 +60,14 @@ class Training:
     def embedding(self) -> str:
         return "complex" if self.model == FUSED else self.model
 
+    def check(self) -> None:
+        """Find the mistakes that need no graph."""
+        choose_device(self.device)
+        if self.model not in (models := (FUSED, *SCORERS)):
+            raise UnknownNameError("model", self.model, models)
+        if self.partners and self.model != FUSED:
+            raise KgstoreError(f"Only the {FUSED} model takes other embeddings. Leave out --with.")
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -77,11 +85,6 @@ class Fitted:
 
 def require_trainable(graph: Graph, training: Training) -> None:
     """Refuse, before any work is done, a job that cannot succeed."""
-    choose_device(training.device)
-    if training.model not in (models := (FUSED, *SCORERS)):
-        raise UnknownNameError("model", training.model, models)
-    if training.partners and training.model != FUSED:
-        raise KgstoreError(f"Only the {FUSED} model takes other embeddings. Leave out --with.")
     if (facts := len(graph.triples)) < MIN_FACTS:
         raise KgstoreError(
             f"The graph has {facts} facts, which is too few to learn from. "
