@@ -78,6 +78,10 @@ class Workspace:
     def demo_home(self) -> Path:
         return self.home / "demo"
 
+    def for_demo(self) -> "Workspace":
+        make_private_folder(self.home)  # once it holds the demo, it would be left as it is
+        return Workspace(self.demo_home, local=True)
+
     @property
     def store(self) -> Store:
         if self._store is None:
