@@ -14,9 +14,8 @@ WITH head, tail,
 UNWIND [[head, tail]] + [via IN firsts WHERE $length >= 2 AND via IN lasts | [head, via, tail]] + COLLECT {
   UNWIND CASE WHEN $length >= 3 THEN firsts ELSE [] END AS first
   MATCH (first)-[:!KG_CANDIDATE]-(last)
-  WITH DISTINCT first, last
   WHERE last IN lasts
-  RETURN [head, first, last, tail]
+  RETURN DISTINCT [head, first, last, tail]
 } AS route
 
 // Then the steps that can make each hop. An entity's edges are read once, for all its routes.
@@ -30,16 +29,15 @@ CALL (here) {
   RETURN collect({step: step, targets: targets}) AS exits
 }
 UNWIND hops AS hop
-WITH hop, [exit IN exits WHERE hop.route[hop.place] IN exit.targets |
-           {path: [exit.step], probability: 1.0 / size(exit.targets)}] AS choices
-ORDER BY hop.place
+UNWIND [exit IN exits WHERE hop.route[hop.place] IN exit.targets] AS taken
+WITH hop.route AS route,
+     collect({place: hop.place, step: taken.step, probability: 1.0 / size(taken.targets)}) AS choices
 
 // A walk is a route with one choice for each hop.
-WITH hop.route AS route, collect(choices) AS hops
-UNWIND reduce(walks = hops[0], choices IN hops[1..] | COLLECT {
+UNWIND reduce(walks = [{path: [], probability: 1.0}], place IN range(1, size(route) - 1) | COLLECT {
   UNWIND walks AS start
-  UNWIND choices AS next
-  RETURN {path: start.path + next.path, probability: start.probability * next.probability}
+  UNWIND [choice IN choices WHERE choice.place = place] AS next
+  RETURN {path: start.path + next.step, probability: start.probability * next.probability}
 }) AS walk
 RETURN walk.path AS path, sum(walk.probability) AS probability
 ORDER BY probability DESC

@@ -1,5 +1,7 @@
 // What tells an ingested graph from a user's own: how many `nodes` are not kgstore's records, how
 // many are :Entity, and what the :KgStore marker says. Counts come from Neo4j's statistics.
+// Every transaction starts with this, and its plan does not depend on the graph's size.
+CYPHER replan=skip
 CALL () { MATCH (n) RETURN count(n) AS total }
 CALL () { MATCH (n:Entity) RETURN count(n) AS entities }
 CALL () {
