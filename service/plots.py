@@ -37,8 +37,11 @@ def precision_plot(points: Points) -> str:
 
 
 def calibration_plot(bins: Points) -> str:
-    """Stated confidence against the share found right. A dot's area is its number of edges."""
-    axes = _axes("Stated confidence", "Held-out facts among them")
+    """The share of edges predicted to be held out, against the measured one.
+
+    A dot's area is its number of edges.
+    """
+    axes = _axes("Predicted share of held-out facts", "Measured share")
     axes.plot([0, 1], [0, 1], color=_MUTED, lw=1, ls="--", label="perfectly calibrated")
     stated, found, counts = ([b[key] for b in bins] for key in ("confidence", "precision", "count"))
     areas = [20 + 260 * count / max(*counts, 1) for count in counts]
