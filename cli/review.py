@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kgstore.cli.common import Session, command
-from kgstore.cli.graph import FILE, write_option
+from kgstore.cli.graph import write_option
+from kgstore.cli.options import FILE
 from kgstore.cli.output import line
 
 if TYPE_CHECKING:

@@ -193,7 +193,7 @@ def _relation_stats(graph: Graph) -> list[RelationStats]:
 
     def distinct(column: int) -> list[int]:
         queries = np.unique(graph.triples[:, column] * count + relations)
-        return np.bincount(queries % max(count, 1), minlength=count).tolist()
+        return [int(n) for n in np.bincount(queries % max(count, 1), minlength=count)]
 
     sizes = np.bincount(relations, minlength=count).tolist()
     mirrored = np.bincount(relations[graph.contains(graph.triples[:, ::-1])], minlength=count)

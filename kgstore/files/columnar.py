@@ -1,6 +1,6 @@
 """Parquet files and pandas frames as rows of text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -22,7 +22,7 @@ class FrameTable(Table):
         super().__init__("The frame", "frame", "row")
         self._frame = frame
         sample = frame.head(SAMPLE_ROWS).itertuples(index=False)
-        rows = [frame.columns, *sample]
+        rows: list[Iterable[object]] = [frame.columns, *sample]
         self.top = [Row(at, [str(cell) for cell in row]) for at, row in enumerate(rows)]
 
     def batches(self, body: Body, columns: Sequence[int]) -> Iterator[pd.DataFrame]:

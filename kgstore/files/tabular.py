@@ -54,7 +54,7 @@ def _unwrapped(found: Collection, layout: Layout, batch: pd.DataFrame) -> pd.Dat
 
 
 def _replaced(batch: pd.DataFrame, pattern: str) -> pd.DataFrame:
-    return batch.apply(lambda values: values.str.replace(pattern, r"\1", regex=True))
+    return pd.DataFrame({at: batch[at].str.replace(pattern, r"\1", regex=True) for at in batch})
 
 
 def _skip(

@@ -105,7 +105,7 @@ def _refuse_lossy(format: str, identifiers: Sequence[str]) -> None:
 def _write_table(path: Path, frame: pd.DataFrame, *, for_excel: bool = False) -> None:
     with _creating(path) as stream:
         if extension(path) == ".parquet":
-            frame.to_parquet(stream, index=False)  # type: ignore[call-overload]
+            frame.to_parquet(stream, index=False)
             return
         separator = "," if extension(path) == ".csv" else "\t"
         # Without a byte-order mark, Excel reads a CSV in the machine's legacy encoding.
