@@ -48,8 +48,9 @@ class BlockSampler:
         blocks = int(np.ceil(counts / self.size).sum())
         self.count = min(round(batch_size / self.size), blocks)
         self.batches_per_epoch = ceil(blocks / self.count)
-        self.ranges, self._inside = Ranges(graph), max(negatives // 2, 1)
-        self._anywhere = SharedNegatives(np.sqrt(graph.degrees + 1), max(self._inside - 1, 1))
+        self.ranges, half = Ranges(graph), max(negatives // 2, 1)
+        self._inside = min(half, self.ranges.sizes.max())
+        self._anywhere = SharedNegatives(np.sqrt(graph.degrees + 1), max(half - 1, 1))
         self.outside_weights = np.ones(graph.step_count)  # of entities outside a step's range
         self._epoch = -1
 

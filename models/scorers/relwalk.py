@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
 from kgstore.models.blocks import BlockSampler, cross_entropy
 from kgstore.models.devices import product_dtype
@@ -21,10 +22,15 @@ class RelWalkSettings(ScorerSettings):
     dimension: int = 50
     batch_size: int = 2048
     negatives: int = 128
-    learning_rate: float = 0.1
-    map_rate: float = 0.5  # the matrices learn at learning_rate × map_rate
+    learning_rate: float = 0.45  # over √d, so that a step moves a vector as far at any size
+    map_rate: float = 2.0  # the matrices learn at learning_rate × map_rate / d
     orthogonality: float = 0.002  # weight of ‖RᵀR − I‖², for each fact
     l2_weight: float = 0.05  # of the squared norms of a fact's entities
+
+    def __post_init__(self) -> None:
+        for name in ("map_rate", "orthogonality", "l2_weight"):
+            if not 0 <= (value := getattr(self, name)) < np.inf:
+                raise KgstoreError(f"The setting {name} must be 0 or more, not {value!r}.")
 
     def scaled_to(self, graph: Graph) -> Self:
         return replace(self, epochs=float(np.clip(3e6 / len(graph.triples), 3, 100)))
@@ -62,9 +68,9 @@ class RelWalk(Scorer[RelWalkSettings]):
         return BlockSampler(graph, self.settings.batch_size, self.settings.negatives, seed)
 
     def optimizer(self) -> torch.optim.Optimizer:
-        rate = self.settings.learning_rate
-        maps = {"params": [self.relations], "lr": rate * self.settings.map_rate}
-        return RowAdagrad([{"params": [self.entities]}, maps], rate)
+        rate, size = self.settings.learning_rate, self.settings.dimension
+        maps = {"params": [self.relations], "lr": rate * self.settings.map_rate / size}
+        return RowAdagrad([{"params": [self.entities]}, maps], rate / size**0.5)
 
     def loss(self, batch: Batch) -> Tensor:
         """Softmax over the tail, in which ‖R₁ᵀh‖² cancels, with the two penalties."""
