@@ -14,6 +14,7 @@ from typing import Any
 from harness import PeakMemory
 
 from kgstore.service.workspace import Workspace
+from kgstore.threads import thread_count
 
 PROGRAM = Path(sys.executable).with_name("kgstore")
 
@@ -35,4 +36,4 @@ def run(workspace: Workspace, *arguments: object) -> tuple[Any, dict[str, float]
     with PeakMemory(workspace.server.start().pid) as memory:
         output = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
     cost = {"seconds": round(perf_counter() - start, 1), "gigabytes": memory.gigabytes}
-    return json.loads(output), cost
+    return json.loads(output), cost | {"threads": thread_count()}

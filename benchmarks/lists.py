@@ -90,16 +90,19 @@ def measure(name: str) -> dict[str, object]:
     if name.startswith("air-routes"):
         lists["common neighbours"] = common_neighbours(graph, graph.relation("route"))
         result["impossible"] = impossible(graph, edges)
-    confidences = np.array([edge["confidence"] for edge in done["edges"]])
+
+    def error(confidences: np.ndarray) -> float:
+        return round(calibration_error(calibration_bins(confidences, hidden.contains(edges))), 3)
+
+    confidences, scores = np.array([(e["confidence"], e["score"]) for e in done["edges"]]).T
     return result | {
         "right": {
             method: {top: int(hidden.contains(rows[:top]).sum()) for top in TOPS}
             for method, rows in lists.items()
         },
         "mean_confidence": round(confidences.mean(), 3),
-        "calibration_error": round(
-            calibration_error(calibration_bins(confidences, hidden.contains(edges))), 3
-        ),
+        "calibration_error": error(confidences),
+        "uncorrected_error": error(predictor.confidence.held_out_share(scores)),
         "audit_calibration_error": round(done["audit"]["calibration_error"], 3),
         "audit_retrieved": round(done["audit"]["retrieved"] / done["audit"]["held_out"], 3),
         "stages": {stage: round(seconds, 1) for stage, seconds in done["stages"].items()},

@@ -16,6 +16,7 @@ from kgstore.models.evaluation import Metrics, ScoreAll, rank_triples
 from kgstore.models.predictor.features import Quota, Sources
 from kgstore.models.predictor.fitting import Training, fit_predictor
 from kgstore.service.training import validation_facts
+from kgstore.threads import thread_count
 
 
 def rules_alone(sources: Sources) -> ScoreAll:
@@ -38,6 +39,7 @@ def measure(name: str) -> dict[str, object]:
         fitted = fit_predictor(graph, valid, Training())
     predictor, known = fitted.predictor, graph.with_triples(np.concatenate([graph.triples, valid]))
     result = {"seconds": round(perf_counter() - start), "gigabytes": memory.gigabytes}
+    result["threads"] = thread_count()
     for method, score_all in (
         ("fused", predictor.rank_all),
         ("embedding", predictor.scorer.rank_all),

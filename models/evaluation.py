@@ -56,7 +56,7 @@ def rank_triples(score_all: ScoreAll, triples: Ints, known: Graph, device: torch
 
     The filtered rank ignores every other answer in `known` or among `triples`.
     """
-    seen = (triples >= 0).all(1)
+    seen = triples.min(1) >= 0
     if not known.contains(triples[seen]).all():
         known = known.with_triples(np.concatenate([known.triples, triples[seen]]))
     queries = both_ways(triples[seen])

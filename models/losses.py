@@ -16,7 +16,7 @@ def sampled_softmax(
     queries (B, d), positives (B,), negatives (N, d). Row i's logits are
     `queries[i] @ negatives.T + correction`, with `positives[i]` put at `columns[i]`.
     """
-    loss: Tensor = _SampledSoftmax.apply(queries, positives, negatives, correction, columns)  # type: ignore[no-untyped-call]
+    loss: Tensor = _SampledSoftmax.apply(queries, positives, negatives, correction, columns)
     return loss
 
 

@@ -1,5 +1,6 @@
 """Composing a new relation from a path, and suggesting paths worth composing."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -84,7 +85,7 @@ def compose(
     run, _ = write_candidates(
         workspace, oracle.model, result.pairs, source=name, relations=[name], settings=settings
     )
-    return Composition(**vars(result) | {"run": run.id})
+    return dataclasses.replace(result, run=run.id)
 
 
 def define(

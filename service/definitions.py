@@ -106,7 +106,7 @@ class Definitions:
             return Network.from_state(saved.tensors).to(scorer.device)
         rules = training_rules(model.graph, scorer.relation_count)
         log.info("Training the composing network on %d rules...", len(rules))
-        with torch.enable_grad():  # type: ignore[no-untyped-call]
+        with torch.enable_grad():
             network = train_network(scorer, rules, model.training.seed)[0]
         with self._workspace.lock():
             write_archive(file, Archive({"model": model.id}, network.state_dict()))

@@ -119,7 +119,7 @@ def open_model(workspace: Workspace, use: str | None = None, device: str = "auto
 def entity_embeddings(workspace: Workspace, use: str | None) -> tuple[list[str], Floats]:
     model = open_model(workspace, use, "cpu")
     rows = np.flatnonzero(model.present)
-    return [model.graph.entities[row] for row in rows], model.scorer.entities.numpy()[rows]
+    return [model.graph.entities[row] for row in rows.tolist()], model.scorer.entities.numpy()[rows]
 
 
 def _choose(workspace: Workspace, use: str | None) -> str:

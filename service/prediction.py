@@ -60,7 +60,10 @@ class Oracle:
             rows = np.concatenate(
                 [rows, graph.triples[graph.triples[:, 1] == graph.relation(name)]]
             )
-        return Exclusions(composed.vocabulary.with_triples(rows * [1, 0, 1]), self.model.present)
+        return Exclusions(
+            composed.vocabulary.with_triples(np.insert(rows[:, ::2], 1, 0, axis=1)),
+            self.model.present,
+        )
 
     def predict(
         self,
@@ -74,12 +77,12 @@ class Oracle:
         anywhere = head is None and tail is None
         top = top or (TOP_EDGES if anywhere else TOP_ANSWERS)
         floor = MIN_CONFIDENCE * anywhere if min_confidence is None else min_confidence
-        ends = [None if end is None else self.model.graph.entity(end) for end in (head, tail)]
+        start, end = (None if e is None else self.model.graph.entity(e) for e in (head, tail))
         composed = [self.definitions.open(r) for r in relations if r in self.definitions]
         plain = [self.model.relation(r) for r in relations if r not in self.definitions]
-        lists = [self._of_composed(relation, *ends, top, floor) for relation in composed]
+        lists = [self._of_composed(relation, start, end, top, floor) for relation in composed]
         if plain or not relations:
-            edges = self._of_plain(plain, *ends, top)
+            edges = self._of_plain(plain, start, end, top)
             edges = edges[edges.confidences >= floor][:top]
             lists.append(explained(self.model.predictor.sources, edges))
         found = [edge for edges in lists for edge in edges if edge.confidence >= floor]
@@ -116,7 +119,7 @@ class Oracle:
         (edge,) = explained(predictor.sources, judged)
         notes = ["This is already a fact in the graph."] * known
         notes += ["This edge was rejected."] * (graph.decode(triple)[0] in self._rejections)
-        return Explanation(**vars(edge) | {"why": (*notes, *edge.why)}, known=known)
+        return Explanation(**vars(replace(edge, why=(*notes, *edge.why))), known=known)
 
     def _answers(self, composed: str, queries: Ints, top: int) -> tuple[Ints, list[Candidate]]:
         if composed:

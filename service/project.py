@@ -1,7 +1,7 @@
 """The Python API: the commands as methods, with pandas frames in and out."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -155,6 +155,6 @@ def _frame(rows: Sequence[Any], kind: type, summary: Any = None, listed: str = "
     """A row for each record. `summary`, less its field `listed`, becomes the frame's `attrs`."""
     frame = pd.DataFrame(map(vars, rows), columns=[field.name for field in fields(kind)])
     if summary:
-        frame.attrs = asdict(type(summary)(**vars(summary) | {listed: []}))
-        del frame.attrs[listed]
+        figures = asdict(replace(summary, **{listed: []}))
+        frame.attrs = {name: value for name, value in figures.items() if name != listed}
     return frame

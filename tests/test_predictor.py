@@ -11,6 +11,8 @@ from kgstore.graph import Graph
 from kgstore.models.archive import from_bytes, to_bytes
 from kgstore.models.predictor import fitting
 from kgstore.models.predictor.audit import OURS, Trial, audit
+from kgstore.models.predictor.calibration import calibration_curve
+from kgstore.models.predictor.confidence import Confidence, describe_edges
 from kgstore.models.predictor.exclusions import Exclusions
 from kgstore.models.predictor.fitting import Training, fit_predictor
 from kgstore.models.predictor.holdout import AUDIT_FOLD, folds, hold_out
@@ -130,3 +132,23 @@ def test_the_predictor_finds_the_hidden_facts_on_cuda():
     predictor = fit_predictor(graph, graph.triples[:0], Training(device="cuda")).predictor
     assert predictor.scorer.device.type == "cuda"
     assert set(graph.decode(best_edges(predictor).triples[:30])) <= set(HIDDEN)
+
+
+def test_the_calibration_curve_recovers_the_true_shares_and_pools_a_flat_top():
+    scores = np.linspace(10, 0, 40_000)
+    truth = np.minimum(scores / 15, 0.4)
+    knots = calibration_curve(scores, np.random.default_rng(0).random(len(scores)) < truth)
+    found = np.interp(scores, *knots)
+    assert np.abs(found - truth).mean() < 0.015 and len(np.unique(found[:5000])) == 1
+
+
+def test_confidence_allows_for_facts_that_are_really_missing_and_news_leads():
+    confidence = Confidence((), np.array([[-9.0, -8, -7], [0.1, 1 / 3, 0.6]]), news_first=True)
+    assert confidence.calibrated(np.array([-9, -8, 5])) == pytest.approx([1 / 9, 0.5, 0.98])
+    predictor = fitted()[1]
+    triples = predictor.graph.encode([HIDDEN[0], next(f for f in HIDDEN if f[1] == "spouse")])
+    features, own = describe_edges(predictor.sources, triples), folds(triples)
+    gain = confidence.score(features, own) - replace(confidence, news_first=False).score(
+        features, own
+    )
+    assert gain[0] > 0 and gain[1] == 0

@@ -27,8 +27,8 @@ def likely_bodies(
     The facts are (head, relation, tail) rows of one relation, in random order.
     """
     sizes = np.diff(graph.slot_edges)
-    tally = _tally_bodies(graph, edge_slots, back_slots, sizes, facts, budget)
-    keys, seen, mass = (column[tally[1] >= 2] for column in tally)
+    keys, seen, mass = _tally_bodies(graph, edge_slots, back_slots, sizes, facts, budget)
+    keys, seen, mass = keys[seen >= 2], seen[seen >= 2], mass[seen >= 2]
     bodies = (np.column_stack([keys >> 40, keys >> 20, keys]) & 0xFFFFF).astype(np.int32) - 1
     bodies = bodies[np.lexsort([keys, -mass * (1 - 1 / seen)])]
     bodies = bodies[(bodies != [2 * facts[0, 1], -1, -1]).any(1)]

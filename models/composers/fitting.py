@@ -62,7 +62,7 @@ def with_path_evidence(
     """
     scores = scores.log_softmax(1)
     for step, along in enumerate(directions):
-        for rows in (steps == step).nonzero()[:, 0].split(along.chunk_size):  # type: ignore[no-untyped-call]
+        for rows in (steps == step).nonzero()[:, 0].split(along.chunk_size):
             if len(rows):
                 chances = along.walk_probability(heads[rows].cpu().numpy())
                 joined = chances > 0

@@ -45,7 +45,7 @@ def measure_overlap(graph: Graph, along: PathGraph) -> Overlap:
     for chunk in np.split(heads, range(along.chunk_size, len(heads), along.chunk_size)):
         joined = along.walk_probability(chunk).numpy() > 0
         slots = np.flatnonzero(np.isin(edges.slot_source, chunk, kind="table"))
-        rows, tails = answers(edges, edges.slot_source[slots], edges.slot_step[slots])
+        rows, tails = answers(edges, *np.array([edges.slot_source[slots], edges.slot_step[slots]]))
         inside = np.isin(tails, along.tails, kind="table")
         slots, columns = slots[rows[inside]], np.searchsorted(along.tails, tails[inside])
         found = joined[np.searchsorted(chunk, edges.slot_source[slots]), columns]

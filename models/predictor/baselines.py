@@ -22,9 +22,10 @@ def baselines(schema: Schema, proposals: Proposals) -> dict[str, Ints]:
 def missing_reverse(schema: Schema) -> Ints:
     """The reverse of each fact that lacks one, from the most symmetric relation down."""
     graph = schema.graph
-    reverses = np.random.default_rng(0).permutation(graph.triples[:, ::-1])
+    reverses: Ints = np.random.default_rng(0).permutation(graph.triples[:, ::-1])
     reverses = reverses[~graph.contains(reverses) & (schema.symmetry[reverses[:, 1]] > 0)]
-    return reverses[np.argsort(-schema.symmetry[reverses[:, 1]], kind="stable")]
+    reverses = reverses[np.argsort(-schema.symmetry[reverses[:, 1]], kind="stable")]
+    return reverses
 
 
 def most_popular(schema: Schema, proposals: Proposals) -> Ints:
@@ -40,4 +41,4 @@ def most_popular(schema: Schema, proposals: Proposals) -> Ints:
     order = np.argsort(-chances, kind="stable")[: 4 * LENGTH]
     triples = as_triples(np.column_stack([proposals.queries[order], favourite[asked[order]]]))
     triples = triples[np.sort(np.unique(graph.keys(triples), return_index=True)[1])]
-    return triples[~graph.contains(triples) & (schema.objections(triples) == 0)]
+    return triples.compress(~graph.contains(triples) & (schema.objections(triples) == 0), 0)

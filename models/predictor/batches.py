@@ -15,6 +15,7 @@ from kgstore.threads import in_parallel
 
 Result = TypeVar("Result")
 
+_STEPS: Ints = np.array([1, 2, 1])
 FEW_LEADERS = 200  # for more, torch is the faster
 PAIRS_AT_ONCE = 2048  # their embeddings then stay in the cache
 
@@ -76,9 +77,10 @@ def turned(edges: Ints) -> Ints:
 
 
 def as_edges(triples: Ints) -> Ints:
-    return triples * np.array([1, 2, 1])
+    return triples * _STEPS
 
 
 def as_triples(edges: Ints) -> Ints:
     """The facts that (head, step, tail) rows state."""
-    return np.where(edges[:, 1:2] & 1, edges[:, ::-1], edges) // np.array([1, 2, 1])
+    forward: Ints = np.where(edges[:, 1:2] & 1, edges[:, ::-1], edges)
+    return forward // _STEPS

@@ -1,20 +1,21 @@
 """Is this edge missing from the graph? A calibrated answer, comparable between queries."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import lightgbm as lgb
 import numpy as np
-from numpy.typing import NDArray
-from scipy.optimize import isotonic_regression
-from scipy.stats import binom
 
 from kgstore.adjacency import Bools, Floats, Ints, both_ways
 from kgstore.models.predictor.batches import each_chunk
 from kgstore.models.predictor.boosting import apply_trees, boost
+from kgstore.models.predictor.calibration import (
+    Doubles,
+    beats_chance,
+    calibration_curve,
+    clearly_worse,
+)
 from kgstore.models.predictor.features import COLUMN, FEATURES, Quota, Sources
 from kgstore.models.predictor.holdout import FITTING_FOLDS
-
-Doubles = NDArray[np.float64]
 
 # More of this evidence may never lower a confidence.
 RISING = {
@@ -24,8 +25,11 @@ RISING = {
 }
 _OWN_SIDE = [place for place, name in enumerate(FEATURES) if not name.startswith("reverse_")]
 _RISING = [1, 1, 1, *[int(FEATURES[place] in RISING) for place in _OWN_SIDE] * 2]
+SURE_SHARE = 0.5  # more shows only that the graph lacks fewer facts than were held out
 MAX_CONFIDENCE = 0.98  # a rehearsal cannot tell the surest edges apart
-PLAIN_SHARE = 0.25
+_LINKS = 3 + _OWN_SIDE.index(COLUMN["links"])
+NEWS_BONUS, MIN_NEWS = 10.0, 100
+PLAIN_SHARE = 0.25  # of the plainly wrong candidates, which the trees learn from
 MIN_EXAMPLES = 10  # held-out facts among the candidates, below which no trees are grown
 
 
@@ -62,17 +66,31 @@ class Confidence:
 
     An edge is scored by the trees that never saw its fold. The graph's truly missing edges were
     among their negatives, and trees that had seen one could have learned to refuse it.
+
+    Among the surest edges the trees' order is noise, so what tells the user most goes first.
     """
 
     trees: tuple[lgb.Booster, ...]
     knots: Doubles  # (2, K) scores, and the share that were held out at each
+    news_first: bool = False  # among the surest, do edges between unlinked entities lead?
 
     def score(self, features: Floats, folds: Ints) -> Doubles:
         scores = _start(features)
         for fold, trees in enumerate(self.trees):
             own = folds % FITTING_FOLDS == fold
             scores[own] += apply_trees(trees, features[own])
-        return scores
+        return scores + NEWS_BONUS * self.news_first * self.is_news(features, scores)
+
+    def is_news(self, features: Floats, scores: Doubles) -> Bools:
+        """Which edges are as sure as any, and join two entities for the first time."""
+        news: Bools = (scores >= self.surest) & (features[:, _LINKS] == 0)
+        return news
+
+    @property
+    def surest(self) -> float:
+        """The score from which confidence rises no further."""
+        scores, shares = self.knots
+        return float(scores[np.argmax(shares >= min(shares[-1], SURE_SHARE))])
 
     def held_out_share(self, scores: Doubles) -> Doubles:
         return np.interp(scores, *self.knots)
@@ -99,15 +117,21 @@ def fit_confidence(
         )
     scores = Confidence(trees, np.zeros((2, 1))).score(features, folds)
     order = np.argsort(-scores, kind="stable")
-    if not _beats_chance(held[order], chance):
+    if not beats_chance(held[order], chance):
         return Confidence(trees, np.zeros((2, 1)))
-    return Confidence(trees, _calibration_curve(scores[order], held[order]))
+    fitted = Confidence(trees, calibration_curve(scores[order], held[order]))
+    news, surest = held[fitted.is_news(features, scores)], held[scores >= fitted.surest]
+    as_good = len(news) >= MIN_NEWS and (
+        news.mean() >= SURE_SHARE or not clearly_worse(news, surest)
+    )
+    return replace(fitted, news_first=bool(as_good))
 
 
 def _start(features: Floats) -> Doubles:
     """Log odds before any learning: the rules' own confidence, and a little of the embedding's."""
     rule = features[:, 2].astype(np.float64)
-    return np.log(0.1 * rule / (1.1 - rule) + 0.1 * np.exp(np.minimum(features[:, 0], 0)) + 0.003)
+    odds = 0.1 * rule / (1.1 - rule) + 0.1 * np.exp(np.minimum(features[:, 0], 0)) + 0.003
+    return np.log(odds) / 2 - 1.5  # flattened, or its surest mistakes outlast the trees
 
 
 def _fit_trees(
@@ -136,22 +160,3 @@ def _fit_trees(
     }
     train = dataset(~unseen)
     return boost(settings, train, dataset(unseen).set_reference(train), 300, deadline)
-
-
-def _beats_chance(held: Bools, chance: float) -> bool:
-    """Is the start of the list right clearly more often than guessing would be?"""
-    lengths = np.unique(np.minimum(5 * 2 ** np.arange(10), len(held)))
-    right = np.append(0, np.cumsum(held))[lengths]
-    return bool(binom.sf(right - 1, lengths, min(1.5 * chance, 1)).min() < 1e-4)
-
-
-def _calibration_curve(scores: Doubles, held: Bools) -> Doubles:
-    """Isotonic regression over bins, which start narrow at the top of the list and widen."""
-    starts, width = [0], float(np.clip(held.sum() / 4, 8, 60))
-    while starts[-1] + 2 * width < len(scores):
-        starts.append(starts[-1] + int(width))
-        width *= 1.15
-    sizes = np.diff(starts, append=len(scores))
-    shares = np.add.reduceat(held.astype(np.float64), starts) / (sizes + 1)
-    fitted = isotonic_regression(shares, weights=sizes, increasing=False).x
-    return np.stack([np.add.reduceat(scores, starts) / sizes, fitted])[:, ::-1].copy()

@@ -30,7 +30,7 @@ class Exclusions:
         self, score: Callable[[Ints], Tensor], queries: Ints, top: int, device: torch.device
     ) -> tuple[Ints, Ints, np.ndarray]:
         """Query positions, triples and scores, by query and then best first. -inf is no answer."""
-        found = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
+        found = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))]
         for chunk in query_chunks(queries[:, 1], len(self.present), device):
             scores = score(queries[chunk])
             scores[answers(self.barred.adjacency, *queries[chunk].T)] = -torch.inf

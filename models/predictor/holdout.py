@@ -20,7 +20,8 @@ def folds(triples: Ints) -> Ints:
     low, high = np.sort(triples[:, ::2], axis=1).T.astype(np.uint64)
     mixed = (low * np.uint64(0x9E3779B97F4A7C15) + high) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0x94D049BB133111EB)
-    return (mixed >> np.uint64(33)).astype(np.int64) % (FITTING_FOLDS + 1)
+    fold: Ints = (mixed >> np.uint64(33)).astype(np.int64) % (FITTING_FOLDS + 1)
+    return fold
 
 
 def hold_out(graph: Graph, share: float, seed: int, round_: int) -> Ints:

@@ -43,7 +43,7 @@ def with_newcomers(scorer: Scorer[Any], graph: Graph) -> Scorer[Any]:
 
 def _incoming(graph: Graph, placed: Bools) -> Ints:
     """A sample of the edges from placed entities to each of the others, grouped by target."""
-    edges = both_ways(graph.triples)
+    edges: Ints = both_ways(graph.triples)
     edges = edges[placed[edges[:, 0]] & ~placed[edges[:, 2]]]
     if not len(edges):
         return edges
@@ -53,7 +53,8 @@ def _incoming(graph: Graph, placed: Bools) -> Ints:
     targets = torch.from_numpy(np.unique(edges[:, 2]))
     kept = dgl.sampling.select_topk(links, NEIGHBOURS, "priority", targets).edata[dgl.EID]
     edges = edges[kept.numpy()]
-    return edges[np.argsort(edges[:, 2], kind="stable")]
+    edges = edges[np.argsort(edges[:, 2], kind="stable")]
+    return edges
 
 
 def _place(scorer: Scorer[Any], edges: Ints, lookalikes: Ints) -> Tensor:

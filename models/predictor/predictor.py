@@ -14,8 +14,9 @@ from kgstore.engine.path_rules import PathRules
 from kgstore.graph import Graph
 from kgstore.models.predictor.audit import Audit
 from kgstore.models.predictor.batches import as_edges, each_chunk
+from kgstore.models.predictor.calibration import Doubles
 from kgstore.models.predictor.composed import Composed
-from kgstore.models.predictor.confidence import Confidence, Doubles, describe_edges
+from kgstore.models.predictor.confidence import Confidence, describe_edges
 from kgstore.models.predictor.exclusions import Exclusions
 from kgstore.models.predictor.features import Sources
 from kgstore.models.predictor.holdout import folds
@@ -112,7 +113,7 @@ class Predictor:
         if self.ranker is not None:
             return self.judge(triples).scores
         edges = torch.from_numpy(as_edges(triples)).to(self.scorer.device)
-        scores = [self.scorer.judge(*part.T) for part in edges.split(4096)]  # type: ignore[no-untyped-call]
+        scores = [self.scorer.judge(*part.T) for part in edges.split(4096)]
         return torch.cat(scores).double().cpu().numpy()
 
     def _misfits(self, triples: Ints, steps: Ints) -> Bools:

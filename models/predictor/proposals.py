@@ -163,4 +163,4 @@ def _fairly(triples: Ints, count: int) -> Ints:
     places = np.empty(len(triples), np.int64)
     places[by_relation] = np.arange(len(triples)) - np.searchsorted(relations, relations)
     reserved = places < count // (4 * max(len(np.unique(relations)), 1))
-    return triples[reserved | (np.cumsum(~reserved) <= count - reserved.sum())]
+    return triples.compress(reserved | (np.cumsum(~reserved) <= count - reserved.sum()), 0)

@@ -42,7 +42,7 @@ def with_partners(table: Table, partners: Sequence[Scorer[Any]]) -> Floats:
     for partner in partners:
         forward = score_edges(partner, table.edges)
         both = forward + score_edges(partner, turned(table.edges))
-        leaders = np.lexsort([-table.column("prior"), table.rows])
+        leaders = np.lexsort((-table.column("prior"), table.rows))
         first = leaders[np.searchsorted(table.rows, table.rows)]
         columns.append(np.column_stack([forward - forward[first], both - both[first]]))
     return np.hstack(columns) if partners else table.features

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from kgstore.adjacency import Ints
 from kgstore.engine.compiled import edge_range, find_slot
 from kgstore.engine.constant_rules import best_constant_rule
 from kgstore.engine.path_rules import UNSEEN_PAIRS
@@ -41,8 +40,8 @@ def explained(sources: Sources, edges: Scored) -> list[Candidate]:
         margins, rules = sources.composed.margins(asked, COMPOSED_DEPTH)
         composed = np.where(margins > -1, rules, -1)
     found = []
-    for i, edge in enumerate(asked.tolist()):
-        reasons = _reasons(sources, *edge, composed=composed[i])
+    for i, (head, step, tail) in enumerate(asked.tolist()):
+        reasons = _reasons(sources, head, step, tail, composed[i])
         if objections[i]:
             reasons.insert(0, Reason(f"Ruled out: {OBJECTIONS[objections[i]]}."))
         found.append(candidate(graph, edges, i, reasons))
@@ -180,7 +179,7 @@ def _by_embedding(sources: Sources, ends: list[tuple[int, int, int]], alone: boo
     graph, similar = sources.graph, []
     for entity, step, other in ends:
         first, last = edge_range(graph.adjacency, other, step ^ 1)
-        holders: Ints = graph.adjacency.targets[first : last : (last - first) // COMPARED + 1]
+        holders = graph.adjacency.targets[first : last : (last - first) // COMPARED + 1]
         holders = holders[holders != entity]
         likeness = sources.directions[holders] @ sources.directions[entity]
         for place in np.argsort(-likeness, kind="stable")[:SIMILAR]:

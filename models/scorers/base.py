@@ -62,7 +62,7 @@ class Scorer(nn.Module, ABC, Generic[Settings]):
 
     def backward(self, batch: Batch) -> None:
         """Give the parameters the gradient of `loss`. A model may know a faster way."""
-        self.loss(batch).backward()  # type: ignore[no-untyped-call]
+        self.loss(batch).backward()
 
     def rank_all(self, heads: Tensor, steps: Tensor) -> Tensor:
         """The final order of all tails, for a model that re-ranks a shortlist of `score_all`."""

@@ -68,7 +68,8 @@ class ComplEx(Scorer[ComplExSettings]):
         parts = torch.cat([heads, relations, tails]).unflatten(1, (-1, 2))
         n3 = parts.square().sum(2).pow(1.5).sum()
         settings = self.settings
-        return tail_loss + settings.relation_weight * relation_loss + settings.n3_weight * n3
+        total: Tensor = tail_loss + settings.relation_weight * relation_loss
+        return total.add(n3, alpha=settings.n3_weight)
 
     def backward(self, batch: Batch) -> None:
         if self.device.type != "cpu":
