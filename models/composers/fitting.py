@@ -12,7 +12,7 @@ from kgstore.models.composers.propagation import PathGraph
 from kgstore.models.scorers.base import Scorer
 
 FIT = "fit"
-JOINED_BONUS = 2.0  # added to the log of the chance of an answer that the path reaches
+JOINED_BONUS = 30.0  # to a log chance: enough to put first the answers that the path reaches
 
 WALKS_PER_PATH = 30_000
 WALKS = 150_000  # for all paths together

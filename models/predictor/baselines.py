@@ -24,8 +24,8 @@ def missing_reverse(schema: Schema) -> Ints:
     graph = schema.graph
     reverses: Ints = np.random.default_rng(0).permutation(graph.triples[:, ::-1])
     reverses = reverses[~graph.contains(reverses) & (schema.symmetry[reverses[:, 1]] > 0)]
-    reverses = reverses[np.argsort(-schema.symmetry[reverses[:, 1]], kind="stable")]
-    return reverses
+    ordered: Ints = reverses[np.argsort(-schema.symmetry[reverses[:, 1]], kind="stable")]
+    return ordered
 
 
 def most_popular(schema: Schema, proposals: Proposals) -> Ints:

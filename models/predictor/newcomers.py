@@ -53,8 +53,8 @@ def _incoming(graph: Graph, placed: Bools) -> Ints:
     targets = torch.from_numpy(np.unique(edges[:, 2]))
     kept = dgl.sampling.select_topk(links, NEIGHBOURS, "priority", targets).edata[dgl.EID]
     edges = edges[kept.numpy()]
-    edges = edges[np.argsort(edges[:, 2], kind="stable")]
-    return edges
+    grouped: Ints = edges[np.argsort(edges[:, 2], kind="stable")]
+    return grouped
 
 
 def _place(scorer: Scorer[Any], edges: Ints, lookalikes: Ints) -> Tensor:

@@ -23,7 +23,8 @@ class ComplExSettings(ScorerSettings):
 
     def scaled_to(self, graph: Graph) -> Self:
         edges = 2 * len(graph.triples)
-        return replace(self, epochs=float(np.clip(9e6 / edges, 3, 20)))
+        batch_size = int(np.clip(edges // 8, 32, self.batch_size))
+        return replace(self, batch_size=batch_size, epochs=float(np.clip(9e6 / edges, 3, 20)))
 
     def alternatives(self) -> list[dict[str, Any]]:
         return [{"n3_weight": 0.01}, {"n3_weight": 0.12}]
