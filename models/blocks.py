@@ -43,7 +43,7 @@ class BlockSampler:
         self.edges = both_ways(graph.triples)
         counts = np.bincount(self.edges[:, 1])
         # Half of a block is padding for each step, which this holds to a quarter of the edges.
-        roomy = len(self.edges) // (2 * np.count_nonzero(counts))
+        roomy = len(self.edges) // (2 * int(np.count_nonzero(counts)))
         self.size = int(np.clip(min(roomy, batch_size // 8), 1, MAX_BLOCK))
         blocks = int(np.ceil(counts / self.size).sum())
         self.count = min(round(batch_size / self.size), blocks)
@@ -119,7 +119,7 @@ def laid_out(negatives: Ints, correction: np.ndarray, answers: Ints) -> Arrays:
 def cross_entropy(logits: Tensor, own: Tensor, batch: Batch) -> Tensor:
     """The weighted loss of each answer's `own` logit (G, b) among its block's (G, b, N)."""
     flat = logits.flatten(0, 1), *(x.flatten() for x in (own, batch["columns"], batch["weights"]))
-    loss: Tensor = _CrossEntropy.apply(*flat)  # type: ignore[no-untyped-call]
+    loss: Tensor = _CrossEntropy.apply(*flat)
     return loss
 
 

@@ -25,7 +25,8 @@ class Ranges:
 
     def draw(self, random: np.random.Generator, steps: Ints) -> Ints:
         """One entity from the range of each step."""
-        return self.entities[self.starts[steps] + random.integers(self.sizes[steps])]
+        drawn: Ints = self.entities[self.starts[steps] + random.integers(self.sizes[steps])]
+        return drawn
 
 
 def answers_per_query(graph: Graph) -> NDArray[np.float64]:

@@ -84,7 +84,7 @@ def _walk(
     last_link = np.full(len(slots) - 1, -1, np.int32)
     earlier, link_slot = np.empty(0, np.int32), np.empty(0, np.int32)
     forward, backward, touched = np.empty(0), np.empty(0), np.empty(0, np.int32)
-    found = [(0, 0, 0, 0.0, 0.0) for _ in range(0)]
+    found = [(0, np.int64(0), 0, 0.0, 0.0) for _ in range(0)]
     head, first_slot, first_edge, degree = -1, 0, 0, 0
     for pair in range(len(edges)):
         own, tail = edges[pair, 1], edges[pair, 2]

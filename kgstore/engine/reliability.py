@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgstore.adjacency import Adjacency, Ints
+from kgstore.adjacency import Adjacency, Ints, both_ways
 from kgstore.engine.compiled import kernel, search
 from kgstore.engine.paths import NO_STEP, ROUNDING, SEARCH_COST, Doubles, Walker, turned_round
 from kgstore.graph import Graph
@@ -39,10 +39,10 @@ class ReliablePaths:
         self.threshold = threshold
         self._walker = Walker(graph)
         self._step_count = graph.step_count
-        self._facts = graph.triples * [1, 2, 1]
+        facts = both_ways(graph.triples)[: len(graph.triples)]
         parts = [
-            self._reliable(self._facts[start : start + FACTS_AT_ONCE], start)
-            for start in range(0, max(len(self._facts), 1), FACTS_AT_ONCE)
+            self._reliable(facts[start : start + FACTS_AT_ONCE], start)
+            for start in range(0, max(len(facts), 1), FACTS_AT_ONCE)
         ]
         found = PathRows(*map(np.concatenate, zip(*parts, strict=True)))
         self.count = len(found.rows)

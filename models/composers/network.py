@@ -83,8 +83,8 @@ def train_network(
     least_gain, before = TOLERANCE * y.square().sum(1).mean().item(), inf
     for epoch in range(1, (epochs or MAX_EPOCHS) + 1):
         network.train()
-        for rows in torch.randperm(len(x), device=x.device).split(BATCH_SIZE):  # type: ignore[no-untyped-call]
-            loss(rows).backward()  # type: ignore[no-untyped-call]
+        for rows in torch.randperm(len(x), device=x.device).split(BATCH_SIZE):
+            loss(rows).backward()
             optimizer.step()
             optimizer.zero_grad()
         network.eval()

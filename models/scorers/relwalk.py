@@ -24,7 +24,7 @@ class RelWalkSettings(ScorerSettings):
     negatives: int = 128
     learning_rate: float = 0.45  # over √d, so that a step moves a vector as far at any size
     map_rate: float = 2.0  # the matrices learn at learning_rate × map_rate / d
-    orthogonality: float = 0.002  # weight of ‖RᵀR − I‖², for each fact
+    orthogonality: float = 1.0  # weight of ‖RᵀR − I‖², for each fact
     l2_weight: float = 0.05  # of the squared norms of a fact's entities
 
     def __post_init__(self) -> None:
@@ -69,8 +69,11 @@ class RelWalk(Scorer[RelWalkSettings]):
 
     def optimizer(self) -> torch.optim.Optimizer:
         rate, size = self.settings.learning_rate, self.settings.dimension
-        maps = {"params": [self.relations], "lr": rate * self.settings.map_rate / size}
-        return RowAdagrad([{"params": [self.entities]}, maps], rate / size**0.5)
+        groups: list[dict[str, object]] = [
+            {"params": [self.entities]},
+            {"params": [self.relations], "lr": rate * self.settings.map_rate / size},
+        ]
+        return RowAdagrad(groups, rate / size**0.5)
 
     def loss(self, batch: Batch) -> Tensor:
         """Softmax over the tail, in which ‖R₁ᵀh‖² cancels, with the two penalties."""

@@ -23,7 +23,7 @@ def length(rows: Tensor, norm: int) -> Tensor:
 
 def limited(rows: Tensor, limit: float) -> Tensor:
     """Shorten any row whose L2 norm is past the limit."""
-    shortened: Tensor = _Limited.apply(rows, limit)  # type: ignore[no-untyped-call]
+    shortened: Tensor = _Limited.apply(rows, limit)
     return shortened
 
 

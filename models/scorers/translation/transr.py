@@ -73,12 +73,14 @@ class Translation(Scorer[TranslationSettings]):
         places, real = blocks_of(path_keys(paths, len(self.relations)), SCORING_BLOCK)
         found = self.entities.new_empty(len(edges))
         for start in range(0, len(places), BLOCKS_AT_ONCE):
-            rows, kept = (x[start : start + BLOCKS_AT_ONCE] for x in (places, real))
+            part = slice(start, start + BLOCKS_AT_ONCE)
+            rows, kept = places[part], real[part]
             ends = np.concatenate([edges[rows, 0], edges[rows, 2]], 1)
             ids, route = (torch.from_numpy(x).to(self.device) for x in (ends, paths[rows[:, 0]]))
             matrices, moves = self._spaces(route.new_empty(0), route)
             heads, tails = self._project(embedding(ids, self.entities), matrices).chunk(2, 1)
-            found[rows[kept]] = length(heads + moves[:, None] - tails, self.settings.norm)[kept]
+            lengths = length(heads + moves[:, None] - tails, self.settings.norm)
+            found[torch.from_numpy(rows[kept])] = lengths[torch.from_numpy(kept)]
         return found
 
     def sampler(self, graph: Graph, seed: int) -> Sampler:
