@@ -36,7 +36,7 @@ def rank_test(data: Dataset, file: Path) -> dict[str, float]:
 def transr_rate(data: Dataset, dimension: int, seconds: float) -> float:
     """Triples a second, each with one negative of its own and the margin loss."""
     settings = {"dimension": dimension, "negatives": 1, "loss": "margin", "start": "random"}
-    trainer = Trainer(new_scorer("transr", data.graph, **settings), device="cpu")
+    trainer = Trainer(new_scorer("transr", data.graph, norm_limit=1.0, **settings), device="cpu")
     trainer.fit(data.graph, None, Schedule(time_limit=1))
     history = trainer.fit(data.graph, None, Schedule(time_limit=seconds))
     # An epoch takes each fact once each way, and each of those has its negative.

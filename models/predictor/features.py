@@ -1,6 +1,5 @@
 """Retrieving answers to queries, and describing each by numbers that a ranker can learn from."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -21,6 +20,7 @@ from kgstore.models.predictor.batches import leaders, log_total, score_edges, sc
 from kgstore.models.predictor.composed import NO_RULE, Composed
 from kgstore.models.predictor.schema import QUERY_FEATURES, STEP_FEATURES, Schema
 from kgstore.models.scorers.base import Scorer
+from kgstore.threads import thread_count
 
 EMBEDDING_FEATURES = ("score", "log_chance", "embedding_rank", "score_gap", "best_score", "spread")
 RETRIEVAL_FEATURES = ("prior", *EMBEDDING_FEATURES, *RULE_FEATURES)
@@ -79,9 +79,13 @@ class Sources:
         self.schema = Schema(graph)
         self.constants = mine_constant_rules(graph)
 
-    def chunks(self, queries: Ints, *, retrieving: bool = True) -> Iterator[Ints]:
+    def chunks(self, queries: Ints, *, retrieving: bool = True) -> list[Ints]:
+        """Positions of the queries, by step. Even a few are shared out among the cores."""
         width = RIVALS if self._sampled and not retrieving else self.graph.entity_count
-        return query_chunks(queries[:, 1], max(width, RIVALS), self.scorer.device)
+        chunks = [*query_chunks(queries[:, 1], max(width, RIVALS), self.scorer.device)]
+        if len(chunks) == 1:
+            return np.array_split(chunks[0], min(len(queries) // 4 + 1, thread_count()))
+        return chunks
 
     @torch.no_grad()
     def retrieve(
