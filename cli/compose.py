@@ -69,7 +69,7 @@ def _print_composition(made: "Composition", shown: int) -> None:
     for joined, title in ((True, "that the path joins"), (False, "that no path joins")):
         if pairs := [pair for pair in made.pairs if pair.joined == joined]:
             line()
-            line(f"The best pairs {title} ({len(pairs[:shown])} of {len(pairs):,} listed):")
+            line(f"The best pairs {title}:")
             print_edges(pairs[:shown])
     line()
     line(

@@ -29,16 +29,22 @@ def inlined(function: Kernel) -> Kernel:
 
 
 @inlined
-def search(values: NDArray[np.int32], start: int, stop: int, wanted: int) -> int:
-    """The position of `wanted` in the sorted values[start:stop], or -1."""
-    end = stop
+def lower_bound(values: NDArray[Any], start: int, stop: int, wanted: int) -> int:
+    """The first position in the sorted values[start:stop] that holds `wanted` or more."""
     while start < stop:
         middle = (start + stop) >> 1
         if values[middle] < wanted:
             start = middle + 1
         else:
             stop = middle
-    return start if start < end and values[start] == wanted else -1
+    return start
+
+
+@inlined
+def search(values: NDArray[np.int32], start: int, stop: int, wanted: int) -> int:
+    """The position of `wanted` in the sorted values[start:stop], or -1."""
+    place = lower_bound(values, start, stop, wanted)
+    return place if place < stop and values[place] == wanted else -1
 
 
 @inlined

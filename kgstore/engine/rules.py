@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgstore.adjacency import Adjacency, Ints, answers, both_ways
-from kgstore.engine.compiled import edge_range, inlined, kernel, search
+from kgstore.engine.compiled import edge_range, inlined, kernel, lower_bound, search
 from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
 from kgstore.records import Rule
@@ -152,7 +152,7 @@ def _count_support(
             near, far = far, near
         low, stop = graph.starts[far], graph.starts[far + 1]
         for out in range(graph.starts[near], graph.starts[near + 1]):
-            back = low = _lower_bound(graph.targets, low, stop, graph.targets[out])
+            back = low = lower_bound(graph.targets, low, stop, graph.targets[out])
             while back < stop and graph.targets[back] == graph.targets[out]:
                 from_head, from_tail = (back, out) if mirrored else (out, back)
                 body = graph.steps[from_head] * step_count + (graph.steps[from_tail] ^ 1)
@@ -220,14 +220,3 @@ def _count_pairs(
 def _degree(graph: _Neighbours, entity: int) -> int:
     degree: int = graph.starts[entity + 1] - graph.starts[entity]
     return degree
-
-
-@inlined
-def _lower_bound(values: Ints, start: int, stop: int, wanted: int) -> int:
-    while start < stop:
-        middle = (start + stop) >> 1
-        if values[middle] < wanted:
-            start = middle + 1
-        else:
-            stop = middle
-    return start

@@ -22,7 +22,7 @@ class Overlap:
     exact: bool  # False if the figures come from a sample of its heads
     shared: NDArray[np.float64]  # (steps,) pairs that the step joins too
     jaccard: NDArray[np.float64]  # (steps,)
-    ends: NDArray[np.float64]  # (steps,) the Jaccard of their heads, times that of their tails
+    ends: NDArray[np.float64]  # (steps,) the Jaccard of their heads, plus that of their tails
 
     def nearest(self, count: int) -> Ints:
         """Steps by Jaccard, and then, since a new relation may share no pair, by their ends."""
@@ -56,7 +56,7 @@ def measure_overlap(graph: Graph, along: PathGraph) -> Overlap:
     facts = np.bincount(graph.triples[:, 1], minlength=graph.relation_count).repeat(2)
     size, shared = round(size * scale), np.minimum(shared * scale, facts)
     inverses = np.arange(graph.step_count) ^ 1
-    ends = _like_heads(graph, along.heads) * _like_heads(graph, along.tails)[inverses]
+    ends = _like_heads(graph, along.heads) + _like_heads(graph, along.tails)[inverses]
     return Overlap(size, scale == 1, shared, shared / (size + facts - shared), ends)
 
 
