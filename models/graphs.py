@@ -14,7 +14,7 @@ os.environ["DGLBACKEND"] = "pytorch"
 # GraphBolt is built for old versions of torch, and fails on import.
 sys.modules.setdefault("dgl.graphbolt", ModuleType("dgl.graphbolt"))
 
-import dgl
+import dgl  # noqa: E402
 
 __all__ = ["DglGraph", "dgl", "dgl_graph"]
 
