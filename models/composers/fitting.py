@@ -56,7 +56,7 @@ def fit_relations(
 def with_path_evidence(
     scores: Tensor, heads: Tensor, steps: Tensor, directions: Sequence[PathGraph]
 ) -> Tensor:
-    """A fitted relation's log chances, raised where the path leads, the more where walks gather.
+    """A fitted relation's log chances, raised wherever the path leads.
 
     `directions` holds the path for the step 0, and its mirror for the step 1. (B, E) -> (B, E).
     """
@@ -64,10 +64,9 @@ def with_path_evidence(
     for step, along in enumerate(directions):
         for rows in (steps == step).nonzero()[:, 0].split(along.chunk_size):
             if len(rows):
-                chances = along.walk_probability(heads[rows].cpu().numpy())
-                joined = chances > 0
-                bonus = JOINED_BONUS * joined + (chances * joined.sum(1, keepdim=True)).log1p()
-                scores[rows[:, None], torch.from_numpy(along.tails)] += bonus.to(scores)
+                joined = along.walk_probability(heads[rows].cpu().numpy()) > 0
+                bonus = JOINED_BONUS * joined.to(scores)
+                scores[rows[:, None], torch.from_numpy(along.tails)] += bonus
     return scores
 
 

@@ -6,7 +6,6 @@ import lightgbm as lgb
 import numpy as np
 
 from kgstore.adjacency import Bools, Floats, Ints, both_ways
-from kgstore.models.predictor.batches import each_chunk
 from kgstore.models.predictor.boosting import apply_trees, boost
 from kgstore.models.predictor.calibration import (
     Doubles,
@@ -14,7 +13,7 @@ from kgstore.models.predictor.calibration import (
     calibration_curve,
     clearly_worse,
 )
-from kgstore.models.predictor.features import COLUMN, FEATURES, Quota, Sources
+from kgstore.models.predictor.features import COLUMN, FEATURES, Sources, Table
 from kgstore.models.predictor.holdout import FITTING_FOLDS
 
 # More of this evidence may never lower a confidence.
@@ -35,23 +34,12 @@ MIN_EXAMPLES = 10  # held-out facts among the candidates, below which no trees a
 
 def describe_edges(sources: Sources, triples: Ints) -> Floats:
     """Three summaries, then the features from both ends, starting with the end that is surer."""
-    graph, edges = sources.graph, both_ways(triples)
-    keys, back = np.unique(edges[:, 1] * graph.entity_count + edges[:, 0], return_inverse=True)
-    queries = np.column_stack(np.divmod(keys, graph.entity_count)[::-1])
-    order = np.argsort(back, kind="stable")
-    starts = np.searchsorted(back[order], np.arange(len(keys) + 1))
-    sides = np.empty((len(edges), len(_OWN_SIDE) + 1), np.float32)
 
-    def describe(chunk: Ints) -> None:  # the queries are sorted by step, so a chunk is a range
-        own = order[starts[chunk[0]] : starts[chunk[-1] + 1]]
-        rows, tails = back[own] - chunk[0], edges[own, 2]
-        table = sources.enrich(sources.retrieve(queries[chunk], Quota(), (rows, tails)))
-        listed = table.rows * graph.entity_count + table.edges[:, 2]
-        found = table[np.searchsorted(listed, rows * graph.entity_count + tails)]
-        sides[own, 0] = found.column("prior") + np.log(found.column("missing") + 1e-3)
-        sides[own, 1:] = found.features[:, _OWN_SIDE]
+    def side(table: Table) -> Floats:
+        likely = table.column("prior") + np.log(table.column("missing") + 1e-3)
+        return np.column_stack([likely, table.features[:, _OWN_SIDE]])
 
-    each_chunk(describe, sources.chunks(queries, retrieving=False))
+    sides = sources.describe(both_ways(triples), side, len(_OWN_SIDE) + 1)
     forward, backward = np.split(sides, 2)
     swap = forward[:, :1] < backward[:, :1]
     first, second = np.where(swap, backward, forward), np.where(swap, forward, backward)

@@ -1,5 +1,6 @@
 """Retrieving answers to queries, and describing each by numbers that a ranker can learn from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,7 +17,14 @@ from kgstore.engine.path_rules import PathRules
 from kgstore.engine.walks import Walker
 from kgstore.graph import Graph
 from kgstore.models.evaluation import query_chunks
-from kgstore.models.predictor.batches import leaders, log_total, score_edges, score_unknown, turned
+from kgstore.models.predictor.batches import (
+    each_chunk,
+    leaders,
+    log_total,
+    score_edges,
+    score_unknown,
+    turned,
+)
 from kgstore.models.predictor.composed import NO_RULE, Composed
 from kgstore.models.predictor.schema import QUERY_FEATURES, STEP_FEATURES, Schema
 from kgstore.models.scorers.base import Scorer
@@ -140,6 +148,25 @@ class Sources:
         ]
         more = [column.astype(np.float32, copy=False) for column in columns]
         return Table(table.rows, edges, np.column_stack([table.features, *more]))
+
+    def describe(self, edges: Ints, summarise: Callable[[Table], np.ndarray], width: int) -> Floats:
+        """For each given edge, the `width` numbers that `summarise` makes of all its features."""
+        count = self.graph.entity_count
+        keys, back = np.unique(edges[:, 1] * count + edges[:, 0], return_inverse=True)
+        queries = np.column_stack(np.divmod(keys, count)[::-1])
+        order = np.argsort(back, kind="stable")
+        starts = np.searchsorted(back[order], np.arange(len(keys) + 1))
+        summaries = np.empty((len(edges), width), np.float32)
+
+        def fill(chunk: Ints) -> None:  # the queries are sorted by step, so a chunk is a range
+            own = order[starts[chunk[0]] : starts[chunk[-1] + 1]]
+            rows, tails = back[own] - chunk[0], edges[own, 2]
+            table = self.enrich(self.retrieve(queries[chunk], Quota(), (rows, tails)))
+            places = np.searchsorted(table.rows * count + table.edges[:, 2], rows * count + tails)
+            summaries[own] = summarise(table)[places].reshape(-1, width)
+
+        each_chunk(fill, self.chunks(queries, retrieving=False))
+        return summaries
 
     @cached_property
     def directions(self) -> Floats:

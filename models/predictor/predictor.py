@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from kgstore.adjacency import Bools, Ints, answers
+from kgstore.adjacency import Bools, Ints, answers, both_ways
 from kgstore.engine.path_rules import PathRules
 from kgstore.graph import Graph
 from kgstore.models.predictor.audit import Audit
@@ -110,8 +110,10 @@ class Predictor:
     @torch.no_grad()
     def plausibility(self, triples: Ints) -> Doubles:
         """Scores for classifying triples as true or false."""
-        if self.ranker is not None:
-            return self.judge(triples).scores
+        if self.ranker is not None:  # it has learned from the hardest wrong answers, at each end
+            score = partial(self.ranker.score, partners=self.partners)
+            ends = self.sources.describe(both_ways(triples), score, 1).reshape(2, -1)
+            return np.asarray(ends.mean(0), np.float64)
         edges = torch.from_numpy(as_edges(triples)).to(self.scorer.device)
         scores = [self.scorer.judge(*part.T) for part in edges.split(4096)]
         return torch.cat(scores).double().cpu().numpy()
