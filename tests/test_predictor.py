@@ -142,13 +142,15 @@ def test_the_calibration_curve_recovers_the_true_shares_and_pools_a_flat_top():
     assert np.abs(found - truth).mean() < 0.015 and len(np.unique(found[:5000])) == 1
 
 
-def test_confidence_allows_for_facts_that_are_really_missing_and_news_leads():
-    confidence = Confidence((), np.array([[-9.0, -8, -7], [0.1, 1 / 3, 0.6]]), news_first=True)
+def test_confidence_allows_for_facts_that_are_really_missing():
+    confidence = Confidence((), np.array([[-9.0, -8, -7], [0.1, 1 / 3, 0.6]]))
     assert confidence.calibrated(np.array([-9, -8, 5])) == pytest.approx([1 / 9, 0.5, 0.98])
-    predictor = fitted()[1]
+
+
+def test_among_the_surest_edges_a_new_link_leads_and_no_confidence_changes():
+    plain, predictor = Confidence((), np.array([[-9.0, -8], [0.1, 0.4]])), fitted()[1]
     triples = predictor.graph.encode([HIDDEN[0], next(f for f in HIDDEN if f[1] == "spouse")])
-    features, own = describe_edges(predictor.sources, triples), folds(triples)
-    gain = confidence.score(features, own) - replace(confidence, news_first=False).score(
-        features, own
-    )
-    assert gain[0] > 0 and gain[1] == 0
+    described = describe_edges(predictor.sources, triples), folds(triples)
+    before, after = plain.score(*described), replace(plain, news_from=-8).score(*described)
+    assert after[0] > before[0] and after[0] > after[1] == before[1]
+    assert (plain.calibrated(after) == plain.calibrated(before)).all()

@@ -1,5 +1,6 @@
 """Is this edge missing from the graph? A calibrated answer, comparable between queries."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import lightgbm as lgb
@@ -26,8 +27,9 @@ _OWN_SIDE = [place for place, name in enumerate(FEATURES) if not name.startswith
 _RISING = [1, 1, 1, *[int(FEATURES[place] in RISING) for place in _OWN_SIDE] * 2]
 SURE_SHARE = 0.5  # more shows only that the graph lacks fewer facts than were held out
 MAX_CONFIDENCE = 0.98  # a rehearsal cannot tell the surest edges apart
-_LINKS = 3 + _OWN_SIDE.index(COLUMN["links"])
-NEWS_BONUS, MIN_NEWS = 10.0, 100
+_RULE, _LINKS = 2, 3 + _OWN_SIDE.index(COLUMN["links"])
+TIE_BREAK = 100.0  # far more than the scores of the surest edges differ by
+NEWS_BONUS, MIN_NEWS = 0.3, 100
 PLAIN_SHARE = 0.25  # of the plainly wrong candidates, which the trees learn from
 MIN_EXAMPLES = 10  # held-out facts among the candidates, below which no trees are grown
 
@@ -55,24 +57,19 @@ class Confidence:
     An edge is scored by the trees that never saw its fold. The graph's truly missing edges were
     among their negatives, and trees that had seen one could have learned to refuse it.
 
-    Among the surest edges the trees' order is noise, so what tells the user most goes first.
+    Among the surest edges the trees' order is noise, so their best rule's confidence orders them,
+    with a bonus for news: an edge that joins two entities for the first time.
     """
 
     trees: tuple[lgb.Booster, ...]
     knots: Doubles  # (2, K) scores, and the share that were held out at each
-    news_first: bool = False  # among the surest, do edges between unlinked entities lead?
+    news_from: float = np.inf  # the trees' score from which an edge counts as news
 
     def score(self, features: Floats, folds: Ints) -> Doubles:
-        scores = _start(features)
-        for fold, trees in enumerate(self.trees):
-            own = folds % FITTING_FOLDS == fold
-            scores[own] += apply_trees(trees, features[own])
-        return scores + NEWS_BONUS * self.news_first * self.is_news(features, scores)
-
-    def is_news(self, features: Floats, scores: Doubles) -> Bools:
-        """Which edges are as sure as any, and join two entities for the first time."""
-        news: Bools = (scores >= self.surest) & (features[:, _LINKS] == 0)
-        return news
+        scores = _by_trees(self.trees, features, folds)
+        news = (scores >= self.news_from) & (features[:, _LINKS] == 0)
+        order: Doubles = TIE_BREAK * (features[:, _RULE] + NEWS_BONUS * news)
+        return scores + order * (scores >= self.surest)
 
     @property
     def surest(self) -> float:
@@ -103,21 +100,30 @@ def fit_confidence(
             _fit_trees(features, held, folds == fold, seed, deadline)
             for fold in range(FITTING_FOLDS)
         )
-    scores = Confidence(trees, np.zeros((2, 1))).score(features, folds)
+    scores = _by_trees(trees, features, folds)
     order = np.argsort(-scores, kind="stable")
     if not beats_chance(held[order], chance):
         return Confidence(trees, np.zeros((2, 1)))
     fitted = Confidence(trees, calibration_curve(scores[order], held[order]))
-    news, surest = held[fitted.is_news(features, scores)], held[scores >= fitted.surest]
-    as_good = len(news) >= MIN_NEWS and (
-        news.mean() >= SURE_SHARE or not clearly_worse(news, surest)
-    )
-    return replace(fitted, news_first=bool(as_good))
+    surest = scores >= fitted.surest
+    news = held[surest & (features[:, _LINKS] == 0)]
+    if len(news) < MIN_NEWS or (news.mean() < SURE_SHARE and clearly_worse(news, held[surest])):
+        return fitted
+    # Only the surer half, since mistakes gather at the level's lower end.
+    return replace(fitted, news_from=float(np.median(scores[surest])))
+
+
+def _by_trees(trees: Sequence[lgb.Booster], features: Floats, folds: Ints) -> Doubles:
+    scores = _start(features)
+    for fold, own_trees in enumerate(trees):
+        own = folds % FITTING_FOLDS == fold
+        scores[own] += apply_trees(own_trees, features[own])
+    return scores
 
 
 def _start(features: Floats) -> Doubles:
     """Log odds before any learning: the rules' own confidence, and a little of the embedding's."""
-    rule = features[:, 2].astype(np.float64)
+    rule = features[:, _RULE].astype(np.float64)
     odds = 0.1 * rule / (1.1 - rule) + 0.1 * np.exp(np.minimum(features[:, 0], 0)) + 0.003
     return np.log(odds) / 2 - 1.5  # flattened, or its surest mistakes outlast the trees
 
