@@ -56,7 +56,12 @@ def _train(loop, triples: CoreTriplesFactory, batch_size: int, clock: _Clock) ->
 def train_complex(data: Dataset, marks: list[float], validate, file: Path) -> dict[str, object]:
     model, triples, curve = _complex(data), _triples(data, inverses=True), []
     optimizer = torch.optim.Adagrad(model.parameters(), 0.1)
-    loop = LCWATrainingLoop(model, triples, optimizer, automatic_memory_optimization=False)
+    loop = LCWATrainingLoop(
+        model=model,
+        triples_factory=triples,
+        optimizer=optimizer,
+        automatic_memory_optimization=False,
+    )
     clock = _Clock(marks, lambda seconds: curve.append((seconds, validate(_score_all(model)))))
     _train(loop, triples, 256, clock)
     torch.save(model.state_dict(), file)
@@ -90,7 +95,12 @@ def transr_rate(data: Dataset, dimension: int, seconds: float) -> float:
             triples_factory=triples, embedding_dim=dimension, relation_dim=dimension, random_seed=0
         )
         optimizer = torch.optim.Adagrad(model.parameters(), 0.1)
-        loop = SLCWATrainingLoop(model, triples, optimizer, automatic_memory_optimization=False)
+        loop = SLCWATrainingLoop(
+            model=model,
+            triples_factory=triples,
+            optimizer=optimizer,
+            automatic_memory_optimization=False,
+        )
         looks = []
         clock = _Clock([1, 1 + seconds], lambda now: looks.append((now, clock.batches)))  # noqa: B023
         _train(loop, triples, batch_size, clock)

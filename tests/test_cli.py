@@ -55,7 +55,7 @@ def test_the_later_home_wins_and_labels_add_up(bare_cli, monkeypatch, tmp_path):
     monkeypatch.setattr(Program, "get_command", lambda *_: probe)
     bare_cli("--home", "a", "--label", "A", "probe", "--home", tmp_path, "--label", "B")
     assert seen[0].home == tmp_path
-    assert seen[0]._selection.labels == ("A", "B")
+    assert seen[0].selection.labels == ("A", "B")
 
 
 @pytest.mark.parametrize("words", ["nonsense", "--nonsense", "db strat", "db status --home"])
