@@ -29,7 +29,8 @@ SURE_SHARE = 0.5  # more shows only that the graph lacks fewer facts than were h
 MAX_CONFIDENCE = 0.98  # a rehearsal cannot tell the surest edges apart
 _RULE, _LINKS = 2, 3 + _OWN_SIDE.index(COLUMN["links"])
 TIE_BREAK = 100.0  # far more than the scores of the surest edges differ by
-NEWS_BONUS, MIN_NEWS = 0.3, 100
+MIN_NEWS = 100
+COMPLETE_SHARE = 0.75  # the graph lacks under a third as many such facts as were held out
 PLAIN_SHARE = 0.25  # of the plainly wrong candidates, which the trees learn from
 MIN_EXAMPLES = 10  # held-out facts among the candidates, below which no trees are grown
 
@@ -64,11 +65,12 @@ class Confidence:
     trees: tuple[lgb.Booster, ...]
     knots: Doubles  # (2, K) scores, and the share that were held out at each
     news_from: float = np.inf  # the trees' score from which an edge counts as news
+    news_bonus: float = 0.3
 
     def score(self, features: Floats, folds: Ints) -> Doubles:
         scores = _by_trees(self.trees, features, folds)
         news = (scores >= self.news_from) & (features[:, _LINKS] == 0)
-        order: Doubles = TIE_BREAK * (features[:, _RULE] + NEWS_BONUS * news)
+        order: Doubles = TIE_BREAK * (features[:, _RULE] + self.news_bonus * news)
         return scores + order * (scores >= self.surest)
 
     @property
@@ -106,9 +108,12 @@ def fit_confidence(
         return Confidence(trees, np.zeros((2, 1)))
     fitted = Confidence(trees, calibration_curve(scores[order], held[order]))
     surest = scores >= fitted.surest
-    news = held[surest & (features[:, _LINKS] == 0)]
+    news, linked = (held[surest & ((features[:, _LINKS] > 0) == own)] for own in (False, True))
     if len(news) < MIN_NEWS or (news.mean() < SURE_SHARE and clearly_worse(news, held[surest])):
         return fitted
+    if linked.sum() > COMPLETE_SHARE * len(linked):
+        # The graph has few such gaps of its own, and they are as likely exceptions to their rules.
+        return replace(fitted, news_from=fitted.surest, news_bonus=1.0)
     # Only the surer half, since mistakes gather at the level's lower end.
     return replace(fitted, news_from=float(np.median(scores[surest])))
 

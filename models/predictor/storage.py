@@ -35,7 +35,7 @@ def pack(predictor: Predictor, models: Sequence[str]) -> Archive:
             for model, scorer in zip(models, scorers, strict=False)
         ],
         "confidence": [trees.model_to_string() for trees in predictor.confidence.trees],
-        "news_from": predictor.confidence.news_from,
+        "news": [predictor.confidence.news_from, predictor.confidence.news_bonus],
         "ranker": ranker and {"trees": ranker.trees and ranker.trees.model_to_string()},
         "composed": composed and [asdict(rule) for rule in composed.rules],
         "audit": asdict(predictor.audit),
@@ -70,7 +70,7 @@ def unpack(archive: Archive, graph: Graph, device: torch.device) -> Predictor:
         Confidence(
             tuple(lgb.Booster(model_str=text) for text in document["confidence"]),
             archive.tensors["confidence/knots"].numpy(),
-            document["news_from"],
+            *document["news"],
         ),
         Audit.from_json(document["audit"]),
         Budget(**document["budget"]),
