@@ -1,6 +1,7 @@
 """PyKEEN's side of `peers.py`, with the best ComplEx settings known for a short run on a CPU."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 
@@ -44,8 +45,17 @@ def _triples(data: Dataset, inverses: bool) -> CoreTriplesFactory:
 
 
 def _complex(data: Dataset) -> ComplEx:
-    triples = _triples(data, inverses=True)
-    return ComplEx(triples_factory=triples, embedding_dim=128, loss="crossentropy", random_seed=0)
+    """With its own start, of unit variance, it learns almost nothing in four minutes."""
+    small = partial(torch.nn.init.normal_, std=0.01)
+    return ComplEx(
+        triples_factory=_triples(data, inverses=True),
+        embedding_dim=128,
+        entity_initializer=small,
+        relation_initializer=small,
+        regularizer=None,
+        loss="crossentropy",
+        random_seed=0,
+    )
 
 
 def _train(loop, triples: CoreTriplesFactory, batch_size: int, clock: _Clock) -> None:
