@@ -1,41 +1,35 @@
 """accept, reject and clear."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from kgstore.cli.common import Session, command
 from kgstore.cli.graph import write_option
-from kgstore.cli.options import FILE
+from kgstore.cli.options import FILE, together
 from kgstore.cli.output import line
 
 if TYPE_CHECKING:
     from kgstore.store.review import Decision
 
 _LISTED = 10  # edges, for each outcome
+_THRESHOLD = click.FloatRange(0, 1)
 
-
-def _choice_options(function: Callable[..., None]) -> Callable[..., None]:
-    confidence = click.FloatRange(0, 1)
-    options = [
-        click.argument("edge", nargs=3, required=False, metavar="[HEAD RELATION TAIL]"),
-        click.option(
-            "--min-confidence",
-            type=confidence,
-            help="Every candidate with at least this confidence.",
-        ),
-        click.option("--below", type=confidence, help="Every candidate with less than this."),
-        click.option(
-            "--relation", "relations", multiple=True, help="With a threshold, only this relation."
-        ),
-        click.option("--file", type=FILE, help="An edited file from `export candidates`."),
-        click.option("--undo", is_flag=True, help="Take this decision back."),
-        write_option,
-    ]
-    for option in reversed(options):
-        function = option(function)
-    return function
+_choice_options = together(
+    click.argument("edge", nargs=3, required=False, metavar="[HEAD RELATION TAIL]"),
+    click.option(
+        "--min-confidence",
+        type=_THRESHOLD,
+        help="Every candidate with at least this confidence.",
+    ),
+    click.option("--below", type=_THRESHOLD, help="Every candidate with less than this."),
+    click.option(
+        "--relation", "relations", multiple=True, help="With a threshold, only this relation."
+    ),
+    click.option("--file", type=FILE, help="An edited file from `export candidates`."),
+    click.option("--undo", is_flag=True, help="Take this decision back."),
+    write_option,
+)
 
 
 @command

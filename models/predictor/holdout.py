@@ -12,7 +12,6 @@ MIN_LONE = 20  # facts held out singly from a relation that is otherwise held ou
 
 FITTING_FOLDS = 4
 AUDIT_FOLD = FITTING_FOLDS  # these facts fit nothing and stop nothing
-AUDIT_SHARE = 1 / (FITTING_FOLDS + 1)
 
 
 def folds(triples: Ints) -> Ints:
