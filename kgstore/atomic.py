@@ -12,8 +12,10 @@ def replacing(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".{path.name}.partial")
     try:
         yield partial
-        with partial.open("rb") as file:
+        with partial.open("rb+") as file:
             os.fsync(file.fileno())
+        if path.exists():  # what was kept from other users stays so
+            partial.chmod(partial.stat().st_mode & path.stat().st_mode)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

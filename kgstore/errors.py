@@ -1,11 +1,30 @@
 """Errors that a user can put right."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class KgstoreError(Exception):
     """A mistake or fault, described in one line that gives the cause and the remedy."""
+
+
+@contextmanager
+def explaining_memory() -> Iterator[None]:
+    """Put running out of memory in a user's words."""
+    try:
+        yield
+    except MemoryError:
+        raise KgstoreError(
+            "Out of memory. Close other programs, or use a smaller graph or model."
+        ) from None
+    except RuntimeError as error:
+        if type(error).__name__ != "OutOfMemoryError":  # torch's, which is slow to import
+            raise
+        raise KgstoreError(
+            "The GPU ran out of memory. Use a smaller --dimension, or --device cpu."
+        ) from None
 
 
 class UnknownNameError(KgstoreError):
@@ -15,3 +34,17 @@ class UnknownNameError(KgstoreError):
         nearest = ", ".join(map(repr, get_close_matches(name, list(known), n=3, cutoff=0.5)))
         hint = f" Did you mean {nearest}?" if nearest else ""
         super().__init__(f"There is no {kind} {name!r}.{hint}")
+
+
+class DamagedDatabaseError(KgstoreError):
+    """A database that does not come up, and that `db repair` may be able to start."""
+
+
+class ForeignFileError(KgstoreError):
+    """Something of the user's own, where a workspace would keep its own files."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"kgstore did not make {path}, and would have to write there. Give --home another "
+            f"folder, such as {path.parent / '.kgstore'}."
+        )

@@ -9,6 +9,8 @@ from filelock import BaseFileLock, Timeout
 from kgstore.atomic import replacing
 from kgstore.progress import log
 
+_IGNORE_ALL = b"*\n"
+
 
 def make_private_folder(folder: Path) -> None:
     """Create a folder that other users cannot enter and git ignores.
@@ -18,7 +20,12 @@ def make_private_folder(folder: Path) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not any(folder.iterdir()):
         folder.chmod(0o700)
-        (folder / ".gitignore").write_text("*\n")
+        (folder / ".gitignore").write_bytes(_IGNORE_ALL)
+
+
+def is_private_folder(folder: Path) -> bool:
+    """Whether `make_private_folder` made this folder."""
+    return (mark := folder / ".gitignore").is_file() and mark.read_bytes() == _IGNORE_ALL
 
 
 def write_private_file(path: Path, text: str) -> None:

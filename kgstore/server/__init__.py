@@ -2,6 +2,6 @@
 
 from kgstore.server.jars import NEO4J_VERSION
 from kgstore.server.launch import Memory
-from kgstore.server.local import LocalServer, Status
+from kgstore.server.local import LocalServer, Repair, Status
 
-__all__ = ["NEO4J_VERSION", "LocalServer", "Memory", "Status"]
+__all__ = ["NEO4J_VERSION", "LocalServer", "Memory", "Repair", "Status"]

@@ -15,6 +15,8 @@ from kgstore.server.java import find_java, java_environment
 from kgstore.server.processes import HOME_OPTION, LAUNCH_OPTION, MAIN_CLASS, free_ports
 
 _TEMPLATE = Path(__file__).with_name("neo4j.conf")
+# Recovery then moves a log's unreadable end to a zip file and goes on, whatever that end held.
+_SKIP_DAMAGE = "internal.dbms.tx_log.fail_on_corrupted_log_files=false\n"
 _OPENED_PACKAGES = ("java.nio", "java.io", "sun.nio.ch")
 
 
@@ -54,19 +56,30 @@ class Launch:
         """The last start. A record that is lost or damaged only costs a restart."""
         try:
             return cls(**json.loads((folder / "launch.json").read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
+        except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
             return cls()
 
     def next(self) -> "Launch":
         """Keep the ports if possible: Browser stores its style and favourites by address."""
         return Launch(token_hex(8), *free_ports(self.bolt_port, self.http_port))
 
-    def write(self, folder: Path, memory: Memory) -> None:
+    def write(self, folder: Path, memory: Memory, *, skip_damage: bool) -> None:
+        write_private_file(folder / "launch.json", json.dumps(asdict(self)))
         for name in ("conf", "web"):
             (folder / name).mkdir(exist_ok=True)
         settings = _TEMPLATE.read_text(encoding="utf-8").format(**asdict(self), **asdict(memory))
-        write_private_file(folder / "conf" / "neo4j.conf", settings)
-        write_private_file(folder / "launch.json", json.dumps(asdict(self)))
+        write_private_file(folder / "conf" / "neo4j.conf", settings + _SKIP_DAMAGE * skip_damage)
+
+
+def is_server_folder(folder: Path) -> bool:
+    """Whether kgstore made this folder for its server, or it holds nothing of anyone else's."""
+    if not folder.is_dir():
+        return not folder.exists()
+    before_launch = {".gitignore", "lock", ".launch.json.partial"}
+    if Launch.read(folder).id or {path.name for path in folder.iterdir()} <= before_launch:
+        return True
+    settings, title = folder / "conf" / "neo4j.conf", _TEMPLATE.read_bytes().splitlines()[0]
+    return settings.is_file() and settings.read_bytes().startswith(title)
 
 
 class Neo4jProgram:

@@ -4,18 +4,22 @@ import re
 import shutil
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from secrets import token_hex
 
 from filelock import FileLock
 
-from kgstore.errors import KgstoreError
+from kgstore.errors import DamagedDatabaseError, ForeignFileError, KgstoreError
 from kgstore.folders import holding, make_private_folder, write_private_file
 from kgstore.progress import log
 from kgstore.server.jars import NEO4J_VERSION
-from kgstore.server.launch import Launch, Memory, Neo4jProgram
+from kgstore.server.launch import Launch, Memory, Neo4jProgram, is_server_folder
 from kgstore.server.processes import POLL_SECONDS, ServerProcess, server_processes
+from kgstore.server.txlog import TransactionLog
 
 _START_SECONDS = 900  # recovery after a crash replays the transaction log
 _STOP_SECONDS = 120
@@ -32,6 +36,12 @@ class Status:
     pid: int | None = None
 
 
+@dataclass(frozen=True)
+class Repair:
+    lost: int  # committed transactions that were given up
+    copy: Path | None  # the data as it was before; None if there was nothing to repair
+
+
 class LocalServer:
     """A Neo4j server on loopback, whose data, password and logs are in `home`/neo4j."""
 
@@ -42,8 +52,17 @@ class LocalServer:
         self._memory = memory
         self._log = self.folder / "console.log"
         self._password = self.folder / "password"
+        self._data = self.folder / "data"
+        self._transaction_logs = [
+            TransactionLog(self._data / "transactions" / name) for name in ("neo4j", "system")
+        ]
         # There from before the database is created until it first answers, so it holds no facts.
         self._unfinished = self.folder / "unfinished"
+
+    @property
+    def exists(self) -> bool:
+        """Whether kgstore has made the server's folder."""
+        return self.folder.exists() and is_server_folder(self.folder)
 
     @property
     def uri(self) -> str:
@@ -70,26 +89,71 @@ class LocalServer:
         """Start the server unless it is up, and wait until it answers."""
         if (status := self.status()).running and not self._unfinished.exists():
             return status
-        memory = self._memory or Memory.from_environment()
-        program = Neo4jProgram(self.folder)
-        make_private_folder(self.folder.parent)
-        make_private_folder(self.folder)
-        self.folder.chmod(0o700)  # a copy may have lost its permissions
-        with holding(FileLock(self.folder / "lock"), "starting or stopping Neo4j"):
+        with self._preparing() as (program, memory):
             # Another command may have started it meanwhile, and may have been killed since.
             if not self._wait():
-                self._launch(program, memory)
+                self._kill_strays()
+                self._launch(program, memory, skip_damage=self._has_harmless_damage())
             self._unfinished.unlink(missing_ok=True)
             return self.status()
 
     def stop(self) -> bool:
         """Stop the server, and tell whether there was one."""
-        if not self.folder.exists():
+        if not self.exists:
             return False
-        with holding(FileLock(self.folder / "lock"), "starting or stopping Neo4j"):
-            if server := self._current():
-                server.end(_STOP_SECONDS)
-            return self._kill_strays() or server is not None
+        with self._lock():
+            return self._stop()
+
+    def acknowledge(self) -> None:
+        """Note that what has been committed so far must survive any crash."""
+        self._transaction_logs[0].acknowledge()
+
+    def repair(self) -> Repair:
+        """Copy the data, and start without whatever follows the damage in its transaction log."""
+        with self._preparing() as (program, memory):
+            self._stop()
+            lost = sum(transactions.inspect().lost for transactions in self._transaction_logs)
+            copy = self.folder / f"data-before-repair-{datetime.now(UTC):%Y%m%d-%H%M%S}"
+            log.info("Copying the data to %s...", copy)
+            shutil.copytree(self._data, copy)
+            self._launch(program, memory, skip_damage=True)
+            self._transaction_logs[0].forget()
+            return Repair(lost, copy)
+
+    @contextmanager
+    def _preparing(self) -> Iterator[tuple[Neo4jProgram, Memory]]:
+        """Create the folder and hold its lock, once nothing else stands in the way of a start."""
+        if not is_server_folder(self.folder):
+            raise ForeignFileError(self.folder)
+        memory = self._memory or Memory.from_environment()
+        program = Neo4jProgram(self.folder)
+        make_private_folder(self.folder.parent)
+        make_private_folder(self.folder)
+        self.folder.chmod(0o700)  # a copy may have lost its permissions
+        with self._lock():
+            yield program, memory
+
+    def _lock(self) -> AbstractContextManager[None]:
+        return holding(FileLock(self.folder / "lock"), "starting or stopping Neo4j")
+
+    def _stop(self) -> bool:
+        if server := self._current():
+            server.end(_STOP_SECONDS)
+        return self._kill_strays() or server is not None
+
+    def _has_harmless_damage(self) -> bool:
+        """Whether a log ends in a write that never committed. Any other damage is refused."""
+        if self._unfinished.exists():
+            return False
+        found = [transactions.inspect() for transactions in self._transaction_logs]
+        if lost := sum(inspection.lost for inspection in found):
+            raise DamagedDatabaseError(
+                f"The local Neo4j's transaction log, in {self._data / 'transactions'}, is damaged. "
+                f"Starting would lose {lost:,} of its latest committed writes, so nothing was "
+                "touched. Restore the workspace from a backup, or run `kgstore db repair`, which "
+                "keeps a copy and starts without them."
+            )
+        return any(inspection.torn for inspection in found)
 
     def _current(self) -> ServerProcess | None:
         """The process of the last start, if it still has the folder that it was started in."""
@@ -109,8 +173,7 @@ class LocalServer:
             server.end(patience=0)
         return bool(strays)
 
-    def _launch(self, program: Neo4jProgram, memory: Memory) -> None:
-        self._kill_strays()
+    def _launch(self, program: Neo4jProgram, memory: Memory, *, skip_damage: bool) -> None:
         for other in server_processes():
             if other.started_in == self.folder:  # it would prune this database's logs as its own
                 raise KgstoreError(
@@ -121,8 +184,8 @@ class LocalServer:
         launch = Launch.read(self.folder)
         for _ in range(_PORT_ATTEMPTS):  # another program can take a port while Java starts
             launch = launch.next()
-            launch.write(self.folder, memory)
-            if self._unfinished.exists() or not (self.folder / "data").exists():
+            launch.write(self.folder, memory, skip_damage=skip_damage)
+            if self._unfinished.exists() or not self._data.exists():
                 self._set_up(program)
             child = program.serve(launch, memory, self._log)
             threading.Thread(target=child.wait, daemon=True).start()  # leave no zombie
@@ -138,7 +201,7 @@ class LocalServer:
     def _set_up(self, program: Neo4jProgram) -> None:
         """Begin a new database, discarding whatever an interrupted set-up left."""
         self._unfinished.touch()
-        shutil.rmtree(self.folder / "data", ignore_errors=True)
+        shutil.rmtree(self._data, ignore_errors=True)
         if not self._password.exists():
             write_private_file(self._password, token_hex(16))
         if not program.set_password(self.password, self._log):
