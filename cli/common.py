@@ -1,6 +1,7 @@
 """What every command shares: its options, its workspace, and the choice of text or JSON."""
 
 import functools
+import shlex
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext, redirect_stdout
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kgstore.cli.output import as_json
+from kgstore.cli.output import as_json, line
 
 if TYPE_CHECKING:
     from kgstore.service.workspace import Workspace
@@ -69,12 +70,27 @@ class Session:
         )
         return self._context.with_resource(workspace)
 
-    def open_demo(self) -> "Workspace":
-        """The demo's workspace, which is apart from the user's unless --home names it."""
+    def open_local(self) -> "Workspace":
+        """The workspace with its own Neo4j, whatever the environment says of another."""
         from kgstore.service.workspace import Workspace
 
-        workspace = Workspace(home := self._given.get("home"), local=True)
-        return self._context.with_resource(workspace if home else workspace.for_demo())
+        return self._context.with_resource(Workspace(self._given.get("home"), local=True))
+
+    def open_demo(self) -> "Workspace":
+        """The demo's workspace, which is apart from the user's unless --home names it."""
+        workspace = self.open_local()
+        if "home" in self._given:
+            return workspace
+        return self._context.with_resource(workspace.for_demo())
+
+    def offer_undo(self, batch: str | None) -> None:
+        """Print the command that takes back a batch, in this same database."""
+        if batch is None:
+            return
+        words = ["kgstore", "undo", batch, *["--write"] * self._context.params["write"]]
+        for name, option in (("home", "--home"), ("env_file", "--env-file")):
+            words += [option, str(self._given[name])] if name in self._given else []
+        line(f"To take this back: {shlex.join(words)}")
 
     def flush(self) -> None:
         self._stdout.flush()

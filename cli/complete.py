@@ -52,7 +52,7 @@ def complete(session: Session, files: tuple[Path, ...], **options: Any) -> None:
 
     def render() -> None:
         if done.ingested:
-            print_ingested(done.ingested)
+            print_ingested(session, done.ingested)
         _print_summary(done)
         if not done.run:
             remedy = "Leave out --dry-run" if options["dry_run"] else "Add --write"
@@ -110,5 +110,6 @@ def _print_summary(done: "Completion") -> None:
         line(f"Wrote {done.candidates:,} candidates. To see them:")
         line(
             f"  MATCH (h)-[c:KG_CANDIDATE {{run: '{done.run}'}}]->(t) "
+            "WHERE NOT EXISTS { (h)-[f]->(t) WHERE type(f) = c.relation } "
             "RETURN h, c, t ORDER BY c.rank LIMIT 25"
         )

@@ -24,7 +24,7 @@ def stop(session: Session) -> None:
     """Stop the server. Its data stays."""
     from kgstore.service import database
 
-    _show(session, database.stop(session.workspace))
+    _show(session, database.stop(session.open_local()))
 
 
 @command
@@ -53,9 +53,28 @@ def browser(session: Session) -> None:
     session.show(login, render)
 
 
-@click.group(commands=[start, stop, status, browser], params=shared_options())
+@command
+def repair(session: Session) -> None:
+    """Start a server whose transaction log is damaged, after keeping a copy of its data."""
+    from kgstore.service import database
+
+    done = database.repair(session.workspace)
+
+    def render() -> None:
+        if done.copy is None:
+            line("The database opens, so there is nothing to repair.")
+            return
+        line(
+            f"Neo4j is up, without its latest {done.lost:,} writes. The old data is in {done.copy}."
+        )
+        line("Load your latest files and make your latest decisions again. No fact is added twice.")
+
+    session.show(done, render)
+
+
+@click.group(commands=[start, stop, status, browser, repair], params=shared_options())
 def db() -> None:
-    """Start, stop or open the local Neo4j."""
+    """Start, stop, open or repair the local Neo4j."""
 
 
 def _show(session: Session, state: "DatabaseStatus") -> None:

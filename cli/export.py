@@ -1,46 +1,47 @@
 """`kgstore export`: facts, candidates and embeddings as files."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from kgstore.cli.common import Session, command, shared_options
+from kgstore.cli.options import force_option, together
 from kgstore.cli.output import line
 
 if TYPE_CHECKING:
     from kgstore.service.export import Export
 
-_file = click.argument("file", type=click.Path(path_type=Path))
+_file = together(click.argument("file", type=click.Path(path_type=Path)), force_option)
 
 
 @command
 @_file
 @click.option("--with-names", is_flag=True, help="Add a column of display names for each part.")
-def facts(session: Session, file: Path, with_names: bool) -> None:
+def facts(session: Session, file: Path, **options: Any) -> None:
     """Write the facts as .tsv, .csv, .parquet or .nt."""
     from kgstore.service.export import export_facts
 
-    _show(session, export_facts(session.workspace, file, with_names=with_names), "facts")
+    _show(session, export_facts(session.workspace, file, **options), "facts")
 
 
 @command
 @_file
-def candidates(session: Session, file: Path) -> None:
+def candidates(session: Session, file: Path, force: bool) -> None:
     """Write the candidates, for review in a spreadsheet."""
     from kgstore.service.export import export_candidates
 
-    _show(session, export_candidates(session.workspace, file), "candidates")
+    _show(session, export_candidates(session.workspace, file, force=force), "candidates")
 
 
 @command
 @_file
 @click.option("--use", metavar="NAME", help="The trained model to take them from.")
-def embeddings(session: Session, file: Path, use: str | None) -> None:
+def embeddings(session: Session, file: Path, **options: Any) -> None:
     """Write each entity's vector."""
     from kgstore.service.export import export_embeddings
 
-    _show(session, export_embeddings(session.workspace, file, use=use), "embeddings")
+    _show(session, export_embeddings(session.workspace, file, **options), "embeddings")
 
 
 @click.group(commands=[facts, candidates, embeddings], params=shared_options())

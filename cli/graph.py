@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kgstore.cli.common import Session, command
-from kgstore.cli.options import FILE, together
+from kgstore.cli.options import CONFIDENCE, FILE, together
 from kgstore.cli.output import line, table
 
 if TYPE_CHECKING:
@@ -17,6 +17,9 @@ file_options = together(
     click.option("--columns", metavar="H,R,T", help="The head, relation and tail columns."),
     click.option("--names", type=FILE, help="A file of entity ids and display names."),
     click.option("--relation-names", type=FILE, help="A file of relation ids and display names."),
+    click.option(
+        "--replace", is_flag=True, help="Also remove the ingested facts that these files lack."
+    ),
 )
 write_option = click.option(
     "--write", is_flag=True, help="Allow changes to a database that holds a graph of your own."
@@ -32,10 +35,10 @@ def ingest(session: Session, files: tuple[Path, ...], **options: Any) -> None:
     from kgstore.service import graph
 
     result = graph.ingest(session.workspace, files, **options)
-    session.show(result, lambda: print_ingested(result))
+    session.show(result, lambda: print_ingested(session, result))
 
 
-def print_ingested(result: "Ingested") -> None:
+def print_ingested(session: Session, result: "Ingested") -> None:
     for file in result.files:
         columns = f"; columns {', '.join(file.columns)}" if file.columns else ""
         line(f"{file.path} ({file.format}{columns}): {file.read:,} facts")
@@ -45,6 +48,9 @@ def print_ingested(result: "Ingested") -> None:
         f"Read {result.read:,} facts and added {result.added:,} "
         f"({result.duplicates:,} duplicates, {result.already_stored:,} already stored)."
     )
+    if result.batch:
+        line(f"Removed {result.removed:,} facts that these files lack.")
+        session.offer_undo(result.batch)
 
 
 @command
@@ -139,7 +145,7 @@ def paths(session: Session, head: str, tail: str, length: int) -> None:
 )
 @click.option(
     "--min-jaccard",
-    type=click.FloatRange(0, 1),
+    type=CONFIDENCE,
     default=0.4,
     show_default=True,
     help="Shared pairs, as a share of those that either joins.",

@@ -15,7 +15,8 @@ import click
 from kgstore import __version__
 from kgstore.cli.common import shared_options
 from kgstore.cli.output import notice
-from kgstore.errors import KgstoreError
+from kgstore.errors import KgstoreError, explaining_memory
+from kgstore.platforms import require_supported_platform
 
 # Each command's module in kgstore.cli, in the order of --help.
 COMMANDS = {
@@ -34,8 +35,11 @@ COMMANDS = {
     "explain": "predict",
     "compose": "compose",
     "synonyms": "synonyms",
+    "review": "review",
     "accept": "review",
     "reject": "review",
+    "remove": "review",
+    "undo": "review",
     "clear": "review",
     "export": "export",
     "report": "report",
@@ -57,6 +61,7 @@ class Program(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with _one_line_failures():
+            require_supported_platform()
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -103,7 +108,8 @@ def _notices() -> Iterator[None]:
 @contextmanager
 def _one_line_failures() -> Iterator[None]:
     try:
-        yield
+        with explaining_memory():
+            yield
     except click.exceptions.NoArgsIsHelpError:
         raise
     except click.UsageError as error:
@@ -115,8 +121,6 @@ def _one_line_failures() -> Iterator[None]:
         _fail(str(error))
     except KeyboardInterrupt:
         _fail("Interrupted. Run the command again to finish it.", status=130)
-    except MemoryError:
-        _fail("Out of memory. Close other programs, or use a smaller graph or model.")
     except OSError as error:
         _fail(_describe(error))
 

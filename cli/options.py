@@ -39,6 +39,9 @@ def together(*decorators: Decorator) -> Decorator:
     return apply
 
 
+force_option = click.option(
+    "--force", is_flag=True, help="Overwrite a file that is not kgstore's own, untouched output."
+)
 device_option = click.option(
     "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True
 )
@@ -86,12 +89,9 @@ def take_training(options: dict[str, Any]) -> "Training":
     """Remove the options that make up a `Training`, and give it."""
     from kgstore.models.predictor.fitting import Training
 
-    changes = dict(map(_setting, options.pop("changes")))
-    for name in ("dimension", "epochs"):
-        if (value := options.pop(name)) is not None:
-            changes[name] = value
-    fields = ("model", "seed", "device", "time_limit", "partners")
-    return Training(changes=changes, **{name: options.pop(name) for name in fields})
+    settings = dict(map(_setting, options.pop("changes")))
+    names = ("model", "seed", "device", "time_limit", "dimension", "epochs", "partners")
+    return Training.of(settings=settings, **{name: options.pop(name) for name in names})
 
 
 def _setting(text: str) -> tuple[str, Any]:

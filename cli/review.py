@@ -1,35 +1,61 @@
-"""accept, reject and clear."""
+"""review, accept, reject, remove, undo and clear."""
 
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from kgstore.cli.common import Session, command
 from kgstore.cli.graph import write_option
-from kgstore.cli.options import FILE, together
-from kgstore.cli.output import line
+from kgstore.cli.options import CONFIDENCE, FILE, together
+from kgstore.cli.output import line, table
+from kgstore.records import Triple
 
 if TYPE_CHECKING:
+    from kgstore.service.review import Outcome
+    from kgstore.store.batches import Batch
     from kgstore.store.review import Decision
 
 _LISTED = 10  # edges, for each outcome
-_THRESHOLD = click.FloatRange(0, 1)
+_DONE = {"accept": "Accepted", "reject": "Rejected", "remove": "Removed"}
 
+_edge_argument = click.argument("edge", nargs=3, required=False, metavar="[HEAD RELATION TAIL]")
 _choice_options = together(
-    click.argument("edge", nargs=3, required=False, metavar="[HEAD RELATION TAIL]"),
+    _edge_argument,
     click.option(
-        "--min-confidence",
-        type=_THRESHOLD,
-        help="Every candidate with at least this confidence.",
+        "--min-confidence", type=CONFIDENCE, help="Every candidate with at least this confidence."
     ),
-    click.option("--below", type=_THRESHOLD, help="Every candidate with less than this."),
+    click.option("--below", type=CONFIDENCE, help="Every candidate with less than this."),
     click.option(
         "--relation", "relations", multiple=True, help="With a threshold, only this relation."
     ),
-    click.option("--file", type=FILE, help="An edited file from `export candidates`."),
-    click.option("--undo", is_flag=True, help="Take this decision back."),
+    click.option(
+        "--file", type=FILE, help="The rows marked so in an export, or all of a file of triples."
+    ),
+    click.option("--undo", is_flag=True, help="Take back what this same command did last."),
     write_option,
 )
+
+
+@command
+@click.argument("file", type=FILE)
+@write_option
+def review(session: Session, file: Path, write: bool) -> None:
+    """Apply the accepts and rejects in an edited file from `export candidates`."""
+    from kgstore.service.review import apply_review
+
+    done = apply_review(session.workspace, file, write=write)
+
+    def render() -> None:
+        line(
+            f"Accepted {_edges(done.accepted)} and rejected {done.rejected:,}. "
+            f"Rows left blank: {done.undecided:,}."
+        )
+        _print_groups(_skipped(done.skipped))
+        session.offer_undo(done.batch)
+
+    session.show(done, render)
 
 
 @command
@@ -47,13 +73,57 @@ def reject(session: Session, **options: Any) -> None:
 
 
 @command
+@_edge_argument
+@click.option("--file", type=FILE, help="A file of the facts to remove.")
+@write_option
+def remove(session: Session, edge: Triple | None, file: Path | None, write: bool) -> None:
+    """Delete facts. `undo` restores them, with their properties."""
+    from kgstore.service import review
+
+    _show(session, review.remove(session.workspace, edge, file, write=write))
+
+
+@command
+@click.argument("batch", required=False)
+@click.option("--list", "listing", is_flag=True, help="Only list the batches that can be undone.")
+@write_option
+def undo(session: Session, batch: str | None, listing: bool, write: bool) -> None:
+    """Take back one review, accept, reject, remove or --replace: BATCH, or else the latest."""
+    if listing and batch:
+        raise click.UsageError("--list takes no BATCH.")
+    if listing:
+        batches = session.workspace.store.batches()
+        session.show(batches, lambda: _print_batches(batches))
+        return
+    from kgstore.service import review
+
+    done = review.undo(session.workspace, batch, write=write)
+
+    def render() -> None:
+        line(f"Undid {done.batch} ({done.command}), which changes {_edges(done.count)}.")
+        _print_groups(
+            {
+                "No longer facts:": done.deleted,
+                "No longer rejected:": done.unrejected,
+                "Facts again:": done.restored,
+                "Still kept in this batch, as an end is no longer in the graph:": done.stranded,
+            }
+        )
+        if done.superseded:
+            line(f"Left {_edges(done.superseded)} that had been loaded, edited or decided since.")
+
+    session.show(done, render)
+
+
+@command
 @click.option("--run", metavar="ID", help="Only this run and its candidates.")
 @click.option("--rejections", is_flag=True, help="Forget rejections too.")
-def clear(session: Session, run: str | None, rejections: bool) -> None:
+@click.option("--history", is_flag=True, help="Forget every batch too, so that none can be undone.")
+def clear(session: Session, **options: Any) -> None:
     """Remove candidates, runs and rules. Facts stay, accepted ones included."""
     from kgstore.service import review
 
-    result = review.clear(session.workspace, run=run, rejections=rejections)
+    result = review.clear(session.workspace, **options)
 
     def render() -> None:
         gone = result.removed
@@ -61,7 +131,7 @@ def clear(session: Session, run: str | None, rejections: bool) -> None:
             f"Removed {gone.candidates:,} candidates, {gone.runs:,} runs, {gone.rules:,} rules "
             f"and {gone.rejections:,} rejections. No fact was changed."
         )
-        if result.remaining.rejections and not rejections:
+        if result.remaining.rejections and not options["rejections"]:
             line(f"Kept {result.remaining.rejections:,} rejections; --rejections forgets them.")
 
     session.show(result, render)
@@ -71,19 +141,46 @@ def _decide(session: Session, decision: "Decision", undo: bool, write: bool, **c
     from kgstore.service import review
 
     chosen = review.Choice(**choice)
-    outcome = review.decide(session.workspace, decision, chosen, undo=undo, write=write)
+    _show(session, review.decide(session.workspace, decision, chosen, undo=undo, write=write))
 
+
+def _show(session: Session, outcome: "Outcome") -> None:
     def render() -> None:
-        done = f"Undid `{decision}` for" if undo else f"{decision.capitalize()}ed"
-        groups = {done: outcome.edges}
-        groups |= {f"Skipped, as {reason}:": edges for reason, edges in outcome.skipped.items()}
-        for title, edges in groups.items():
-            line(f"{title} {len(edges):,} edge{'s' * (len(edges) != 1)}")
-            for edge in edges[:_LISTED]:
-                line("  " + "  ".join(edge))
-            if len(edges) > _LISTED:
-                line(f"  and {len(edges) - _LISTED:,} more, which --json lists")
-        if outcome.edges and not undo:
-            line("To take this back, repeat the command with --undo.")
+        done = f"Undid `{outcome.decision}` for" if outcome.undone else _DONE[outcome.decision]
+        if not outcome.edges:
+            line(f"{done} 0 edges")
+        _print_groups({done: outcome.edges} | _skipped(outcome.skipped))
+        session.offer_undo(outcome.batch)
 
     session.show(outcome, render)
+
+
+def _skipped(by_reason: Mapping[str, list[Triple]]) -> dict[str, list[Triple]]:
+    return {f"Skipped, as {reason}:": edges for reason, edges in by_reason.items()}
+
+
+def _print_groups(groups: Mapping[str, list[Triple]]) -> None:
+    for title, edges in groups.items():
+        if edges:
+            line(f"{title} {_edges(len(edges))}")
+        for edge in edges[:_LISTED]:
+            line("  " + "  ".join(edge))
+        if len(edges) > _LISTED:
+            line(f"  and {len(edges) - _LISTED:,} more, which --json lists")
+
+
+def _print_batches(batches: "Sequence[Batch]") -> None:
+    if not batches:
+        line("There is nothing to undo.")
+        return
+    table(
+        ["batch", "made (UTC)", "accepted", "rejected", "added", "removed", "command"],
+        [
+            (b.id, b.created[:19], b.accepted, b.rejected, b.added, b.removed, b.command)
+            for b in batches
+        ],
+    )
+
+
+def _edges(count: int) -> str:
+    return f"{count:,} edge{'s' * (count != 1)}"

@@ -4,6 +4,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from kgstore.errors import KgstoreError
+from kgstore.platforms import require_supported_platform
 
 if TYPE_CHECKING:
     from kgstore.service.project import Project
@@ -20,6 +21,7 @@ def __getattr__(name: str) -> Any:
     """Import torch only for those who use the Python API."""
     if name != "Project":
         raise AttributeError(name)
+    require_supported_platform()
     from kgstore.service.project import Project
 
     return Project

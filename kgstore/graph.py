@@ -80,6 +80,11 @@ class Graph:
         text = repr((list(self.entities), list(self.relations)))
         return sha256(text.encode() + self.triples.tobytes()).hexdigest()[:16]
 
+    def same_as(self, other: "Graph") -> bool:
+        """Whether the facts, their numbering, the names and the labels are all equal."""
+        described = [(g.fingerprint, g.names, g.relation_names, g.labels) for g in (self, other)]
+        return described[0] == described[1]
+
     def keys(self, triples: Ints) -> Ints:
         """One number for each triple, which sorts as the triples do."""
         heads, relations, tails = triples.astype(np.int64, copy=False).reshape(-1, 3).T

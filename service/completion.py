@@ -16,11 +16,18 @@ from kgstore.models.predictor.predictor import Scored
 from kgstore.models.predictor.reasons import explained
 from kgstore.progress import stage
 from kgstore.records import Candidate, Triple
-from kgstore.service.graph import Engine, Ingested, find_rules, ingest_facts, require_write
+from kgstore.service.graph import (
+    Engine,
+    Ingested,
+    find_rules,
+    ingest_facts,
+    require_write,
+    write_rules,
+)
 from kgstore.service.library import model_path
-from kgstore.service.prediction import Oracle, require_bounds
+from kgstore.service.prediction import Oracle
 from kgstore.service.runs import write_candidates
-from kgstore.service.training import Triples, fit, triples_of, validation_facts
+from kgstore.service.training import Triples, fit, require_resumable, triples_of, validation_facts
 from kgstore.service.workspace import Workspace
 
 
@@ -67,6 +74,7 @@ def complete(
     valid: Triples | None = None,
     resume: bool = False,
     engine: Engine = "memory",
+    replace: bool = False,
     write: bool = False,
     dry_run: bool = False,
 ) -> Completion:
@@ -74,19 +82,27 @@ def complete(
     start, seconds, ingested = perf_counter(), dict[str, float](), None
     training.check()
     held = triples_of(valid)
-    model_path(workspace, training.model if name is None else name)
+    name = training.model if name is None else name
+    model_path(workspace, name)
+    if replace and not facts:
+        raise KgstoreError("--replace goes with the FILE that should take the graph's place.")
     if dry_run and (write or (facts and engine == "cypher")):
         other = "--write" if write else "--engine cypher on facts that are not yet stored"
         raise KgstoreError(f"--dry-run stores nothing, so it cannot go with {other}. Drop one.")
     if facts and not dry_run:
         require_write(workspace, write, "add these facts to it")
     with stage("reading the graph", seconds):
-        graph = workspace.store.read_graph()
+        graph = stored = workspace.store.read_graph()
+        if facts and replace:
+            stale = stored.encode(workspace.store.stale_facts(facts))
+            graph = stored.without(stale[stale.min(1) >= 0])
         graph = graph.extended(facts) if facts else graph
         _check(graph, held, training, listing)
+        if resume and facts and not dry_run:
+            require_resumable(workspace, name, [stored, graph], held, training)
     if facts and not dry_run:
         with stage("ingesting", seconds):
-            ingested = ingest_facts(workspace, facts, write=write)
+            ingested = ingest_facts(workspace, facts, replace=replace, write=write)
         with stage("reading the graph", seconds):
             graph = workspace.store.read_graph()
 
@@ -106,7 +122,7 @@ def complete(
         edges, run = explained(model.predictor.sources, found[: listing.top]), None
     if not dry_run and (write or workspace.store.owned):
         with stage("writing", seconds), workspace.lock():
-            workspace.store.write_rules(rules)
+            write_rules(workspace, graph, rules)
             run, edges = write_candidates(
                 workspace,
                 model,
@@ -135,7 +151,6 @@ def complete(
 
 def _check(graph: Graph, valid: Sequence[Triple], training: Training, listing: Listing) -> None:
     """Find every mistake that can be found before anything is stored."""
-    require_bounds(listing.top, listing.min_confidence)
     require_trainable(graph, training)
     validation_facts(graph, valid)
     for relation in listing.relations:

@@ -13,7 +13,7 @@ from kgstore.models.predictor.audit import MIN_CONFIDENCE
 from kgstore.models.predictor.composed import rule_thresholds
 from kgstore.records import Candidate, Step
 from kgstore.service.definitions import Definition
-from kgstore.service.prediction import Oracle, open_oracle, require_bounds
+from kgstore.service.prediction import Oracle, open_oracle
 from kgstore.service.runs import write_candidates
 from kgstore.service.workspace import Workspace
 
@@ -74,7 +74,6 @@ def compose(
     device: str = "auto",
 ) -> Composition:
     """Define `name` as a path, and list its best pairs. `write` stores them as candidates."""
-    require_bounds(top, min_confidence)
     oracle = open_oracle(workspace, use, device)
     definition = define(oracle, steps, name, method, replace=replace)
     result = describe(oracle, definition, top, min_confidence)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kgstore import cypher
-from kgstore.errors import KgstoreError
+from kgstore.errors import DamagedDatabaseError, KgstoreError
+from kgstore.server import Repair
 from kgstore.service.workspace import Workspace
 
 BROWSER_FILES = Path(cypher.__file__).with_name("browser")
@@ -53,10 +54,26 @@ def start(workspace: Workspace) -> DatabaseStatus:
 def stop(workspace: Workspace) -> DatabaseStatus:
     """Stop the local server and the demo's, once idle. One at NEO4J_URI is left alone."""
     for own in (workspace, Workspace(workspace.demo_home, local=True)):
-        if own.server.folder.exists():
+        if own.server.exists:
             with own.lock():
                 own.server.stop()
     return _local_status(workspace)
+
+
+def repair(workspace: Workspace) -> Repair:
+    """If the local database cannot be opened, keep a copy and start it without its log's damage."""
+    if workspace.remote:
+        raise KgstoreError("`db repair` is for the local Neo4j. Unset NEO4J_URI to use that.")
+    if not workspace.server.exists:
+        raise KgstoreError(f"There is no local Neo4j in {workspace.home} to repair. Check --home.")
+    try:
+        workspace.store  # noqa: B018
+    except DamagedDatabaseError:
+        with workspace.lock():
+            repaired = workspace.server.repair()
+            workspace.store  # noqa: B018
+        return repaired
+    return Repair(lost=0, copy=None)
 
 
 def browser(workspace: Workspace) -> BrowserLogin:

@@ -14,6 +14,7 @@ from kgstore.graph import Graph
 from kgstore.progress import log
 from kgstore.records import Rule, Step
 from kgstore.service.workspace import Workspace
+from kgstore.store.batches import REPLACE, Batch
 from kgstore.store.walks import RelationPath
 
 Engine = Literal["memory", "cypher"]
@@ -28,6 +29,8 @@ class Ingested:
     added: int
     already_stored: int
     files: tuple[FileReport, ...]
+    removed: int = 0  # by `replace`
+    batch: str | None = None  # that records a `replace`, if it changed anything
 
 
 @dataclass(frozen=True)
@@ -86,20 +89,28 @@ def ingest(
     columns: str | Sequence[str] | None = None,
     names: str | Path | None = None,
     relation_names: str | Path | None = None,
+    replace: bool = False,
     write: bool = False,
 ) -> Ingested:
     """Read every file before storing anything, so that a broken row changes nothing."""
     facts = read_facts(paths, columns=columns, names=names, relation_names=relation_names)
-    return ingest_facts(workspace, facts, write=write)
+    return ingest_facts(workspace, facts, replace=replace, write=write)
 
 
-def ingest_facts(workspace: Workspace, facts: Facts, *, write: bool = False) -> Ingested:
+def ingest_facts(
+    workspace: Workspace, facts: Facts, *, replace: bool = False, write: bool = False
+) -> Ingested:
+    """`replace` also removes the ingested facts that these lack, as a batch."""
     require_write(workspace, write, "add these facts to it")
+    store = workspace.store
+    batch = Batch(" ".join(["ingest --replace", *(r.path for r in facts.reports)]), REPLACE)
     with workspace.lock():
-        added = workspace.store.ingest(facts)
+        added, removed = store.replace(facts, batch) if replace else (store.ingest(facts), 0)
     duplicates = sum(report.duplicates for report in facts.reports)
-    distinct = len(facts.frame)
-    return Ingested(distinct + duplicates, duplicates, added, distinct - added, facts.reports)
+    distinct, recorded = len(facts.frame), batch.id if replace and added + removed else None
+    return Ingested(
+        distinct + duplicates, duplicates, added, distinct - added, facts.reports, removed, recorded
+    )
 
 
 def stats(workspace: Workspace) -> Stats:
@@ -174,9 +185,14 @@ def find_rules(
 
         found = mine_rules(graph, min_support=min_support, min_jaccard=min_jaccard)
     if write:
-        with workspace.lock():
-            workspace.store.write_rules(found)
+        write_rules(workspace, graph, found)
     return found
+
+
+def write_rules(workspace: Workspace, graph: Graph, found: Sequence[Rule]) -> None:
+    """Store rules in place of those that mining `graph` could have found."""
+    with workspace.lock():
+        workspace.store.write_rules(found, graph.relations if workspace.selection.partial else None)
 
 
 def _with_relations(graph: Graph) -> Graph:

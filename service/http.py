@@ -1,20 +1,20 @@
 """The HTTP API. Every route is a GET, and none changes the graph or the workspace."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from secrets import compare_digest
-from threading import Lock
-from time import monotonic
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from kgstore import __version__
-from kgstore.errors import KgstoreError, UnknownNameError
+from kgstore.errors import KgstoreError, UnknownNameError, explaining_memory
 from kgstore.limits import MAX_IDENTIFIER_BYTES
 from kgstore.models.composers.methods import FIT
 from kgstore.models.predictor.audit import MIN_CONFIDENCE
@@ -22,10 +22,13 @@ from kgstore.records import Candidate
 from kgstore.service import composition
 from kgstore.service.api_page import api_page
 from kgstore.service.prediction import Explanation, Oracle
+from kgstore.service.session import Session
 
 MAX_TOP = 1000
 WAIT_SECONDS = 30  # for the model, which answers one request at a time
-REFRESH_SECONDS = 2  # rejections and composed relations are at most this stale
+MAX_WAITING = 64
+
+Result = TypeVar("Result")
 
 Name = Annotated[str, Query(max_length=MAX_IDENTIFIER_BYTES, description="An id or a name.")]
 MaybeName = Annotated[
@@ -44,11 +47,42 @@ class Health:
     facts: int
 
 
-def create_app(oracle: Oracle, token: str | None = None, host: str = "127.0.0.1") -> FastAPI:
+class ServedModel:
+    """A model that answers one request at a time. Those that wait for it hold no thread."""
+
+    def __init__(self, session: Session, use: str | None = None, device: str = "auto") -> None:
+        self._open = partial(session.oracle, use, device)
+        self._turn, self._waiting = asyncio.Lock(), 0
+        self.latest = self._open()  # as of the last request that it answered
+        graph = self.latest.model.predictor.graph
+        head, relation, _ = graph.decode(graph.triples[:1])[0]
+        self.latest.predict(head, [relation])  # compiles and indexes, so that no request waits
+
+    async def ask(self, question: Callable[[Oracle], Result]) -> Result:
+        self._waiting += 1
+        try:
+            patience = WAIT_SECONDS if self._waiting <= MAX_WAITING else 0
+            await asyncio.wait_for(self._turn.acquire(), patience)
+        except TimeoutError:
+            raise HTTPException(503, "The model is busy. Try again.") from None
+        finally:
+            self._waiting -= 1
+        try:
+            return await run_in_threadpool(self._answer, question)
+        finally:
+            self._turn.release()
+
+    def _answer(self, question: Callable[[Oracle], Result]) -> Result:
+        with explaining_memory():
+            self.latest = self._open()
+            return question(self.latest)
+
+
+def create_app(model: ServedModel, token: str | None = None, host: str = "127.0.0.1") -> FastAPI:
     """With a token every route but the docs needs it. Without, `host` must be asked for."""
     # The stock docs pages load their scripts from another site.
     app = FastAPI(title="kgstore", version=__version__, docs_url=None, redoc_url=None)
-    app.include_router(_routes(oracle), dependencies=[Depends(_guard(token))] if token else [])
+    app.include_router(_routes(model), dependencies=[Depends(_guard(token))] if token else [])
     if not token:  # a web page could otherwise point a name of its own at this machine
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=[host, "localhost"])
 
@@ -61,36 +95,20 @@ def create_app(oracle: Oracle, token: str | None = None, host: str = "127.0.0.1"
         status = 404 if isinstance(error, UnknownNameError) else 400
         return JSONResponse({"detail": str(error)}, status)
 
-    graph = oracle.model.predictor.graph
-    head, relation, _ = graph.decode(graph.triples[:1])[0]
-    oracle.predict(head, [relation])  # compiles and indexes, so that no request waits for that
     return app
 
 
-def _routes(oracle: Oracle) -> APIRouter:
-    routes, turn, refreshed = APIRouter(), Lock(), monotonic()
-    graph, store = oracle.model.graph, oracle.workspace.store
-
-    @contextmanager
-    def my_turn() -> Iterator[None]:
-        nonlocal refreshed
-        if not turn.acquire(timeout=WAIT_SECONDS):
-            raise HTTPException(503, "The model is busy. Try again.")
-        try:
-            if monotonic() - refreshed > REFRESH_SECONDS:
-                oracle.refresh()
-                refreshed = monotonic()
-            yield
-        finally:
-            turn.release()
+def _routes(model: ServedModel) -> APIRouter:
+    routes = APIRouter()
 
     @routes.get("/health")
-    def health() -> Health:
-        """The model that is being served."""
-        return Health("ok", __version__, oracle.model.name, len(graph.triples))
+    async def health() -> Health:
+        """The model that is being served. It never waits for the model or the database."""
+        served = model.latest.model
+        return Health("ok", __version__, served.name, len(served.graph.triples))
 
     @routes.get("/predict")
-    def predict(
+    async def predict(
         head: MaybeName = None,
         relation: MaybeName = None,
         tail: MaybeName = None,
@@ -100,24 +118,25 @@ def _routes(oracle: Oracle) -> APIRouter:
         """New edges of one entity, best first. Give a head, a tail or both."""
         if head is None and tail is None:
             raise KgstoreError("Give a head or a tail. The whole graph's list is at /candidates.")
-        with my_turn():
-            return oracle.predict(head, [relation] if relation else [], tail, top, min_confidence)
+        relations = [relation] if relation else []
+        return await model.ask(lambda m: m.predict(head, relations, tail, top, min_confidence))
 
     @routes.get("/explain")
-    def explain(head: Name, relation: Name, tail: Name) -> Explanation:
+    async def explain(head: Name, relation: Name, tail: Name) -> Explanation:
         """One edge's confidence, and the rules and paths behind it."""
-        with my_turn():
-            return oracle.explain(head, relation, tail)
+        return await model.ask(lambda oracle: oracle.explain(head, relation, tail))
 
     @routes.get("/compose")
-    def compose(
+    async def compose(
         step: Steps, top: Top = 10, min_confidence: Confidence = MIN_CONFIDENCE
     ) -> composition.Composition:
         """The nearest relations and best pairs of a path. Repeat `step` 2 to 4 times."""
-        with my_turn():
-            name = " ∧ ".join(step)
-            definition = composition.define(oracle, step, name, FIT, replace=True)
+
+        def describe(oracle: Oracle) -> composition.Composition:
+            definition = composition.define(oracle, step, " ∧ ".join(step), FIT, replace=True)
             return composition.describe(oracle, definition, top, min_confidence)
+
+        return await model.ask(describe)
 
     @routes.get("/candidates")
     def candidates(
@@ -128,6 +147,8 @@ def _routes(oracle: Oracle) -> APIRouter:
         min_confidence: Confidence = 0.0,
     ) -> list[Candidate]:
         """The candidates that are stored in the database, the most confident first."""
+        oracle = model.latest
+        graph, store = oracle.model.graph, oracle.workspace.store
         head, tail = (end and graph.entities[graph.entity(end)] for end in (head, tail))
         relations = [oracle.definitions.identify(relation)] if relation else None
         return store.candidates(
@@ -137,8 +158,8 @@ def _routes(oracle: Oracle) -> APIRouter:
     return routes
 
 
-def _guard(token: str) -> Callable[[HTTPAuthorizationCredentials], None]:
-    def check(given: Annotated[HTTPAuthorizationCredentials, Depends(HTTPBearer())]) -> None:
+def _guard(token: str) -> Callable[[HTTPAuthorizationCredentials], Awaitable[None]]:
+    async def check(given: Annotated[HTTPAuthorizationCredentials, Depends(HTTPBearer())]) -> None:
         if not compare_digest(given.credentials.encode(), token.encode()):
             raise HTTPException(401, "Wrong token.", {"WWW-Authenticate": "Bearer"})
 

@@ -86,14 +86,18 @@ def save_model(workspace: Workspace, model: Model) -> None:
     write_archive(model_path(workspace, model.name), archive)
 
 
-def open_model(workspace: Workspace, use: str | None = None, device: str = "auto") -> Model:
+def open_model(
+    workspace: Workspace, use: str | None = None, device: str = "auto", stored: Graph | None = None
+) -> Model:
     """The model named `use`, or else the default predictor, or else the only model there is."""
-    place, name = choose_device(device), _choose(workspace, use)
+    place, name = choose_device(device), choose_model(workspace, use)
+    if use is None:
+        log.info("Using the model %r.", name)
     archive = read_archive(model_path(workspace, name), "Run `kgstore train` again.")
     document = archive.document
     entities, relations = document["entities"], document["relations"]
     trained, valid = (archive.tensors[part].long().numpy() for part in ("trained", "valid"))
-    stored = workspace.store.read_graph()
+    stored = stored or workspace.store.read_graph()
     graph = stored.renumbered(entities, relations)
     predictable = graph.with_relations(len(relations))
     # Elsewhere, nearly every fact must be there: ids such as 1, 2, 3 recur in unrelated graphs.
@@ -122,7 +126,7 @@ def entity_embeddings(workspace: Workspace, use: str | None) -> tuple[list[str],
     return [model.graph.entities[row] for row in rows.tolist()], model.scorer.entities.numpy()[rows]
 
 
-def _choose(workspace: Workspace, use: str | None) -> str:
+def choose_model(workspace: Workspace, use: str | None) -> str:
     names = sorted(unquote(path.stem) for path in (workspace.home / "models").glob(f"*{SUFFIX}"))
     if not names:
         raise KgstoreError(
@@ -134,6 +138,4 @@ def _choose(workspace: Workspace, use: str | None) -> str:
         return use
     if FUSED not in names and len(names) > 1:
         raise KgstoreError(f"Choose a model with --use: {', '.join(map(repr, names))}.")
-    name = FUSED if FUSED in names else names[0]
-    log.info("Using the model %r.", name)
-    return name
+    return FUSED if FUSED in names else names[0]

@@ -1,5 +1,6 @@
 """Asking a model for new edges, and for the reasons behind one."""
 
+import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -19,6 +20,7 @@ from kgstore.service.library import Model, open_model
 from kgstore.service.runs import write_candidates
 from kgstore.service.training import Triples, triples_of
 from kgstore.service.workspace import Workspace
+from kgstore.store.selection import Query
 
 UNKNOWN = "?"
 TOP_ANSWERS, TOP_EDGES = 10, 100
@@ -82,11 +84,11 @@ class Oracle:
         plain = [self.model.relation(r) for r in relations if r not in self.definitions]
         lists = [self._of_composed(relation, start, end, top, floor) for relation in composed]
         if plain or not relations:
-            edges = self._of_plain(plain, start, end, top)
-            edges = edges[edges.confidences >= floor][:top]
+            edges = self._of_plain(plain, start, end, top)[:top]
             lists.append(explained(self.model.predictor.sources, edges))
-        found = [edge for edges in lists for edge in edges if edge.confidence >= floor]
-        return found if len(lists) == 1 else sorted(found, key=lambda e: -e.confidence)[:top]
+        merged = heapq.merge(*lists, key=lambda edge: -edge.confidence)
+        found = [edge for edge in merged if edge.confidence >= floor]
+        return found[:top]
 
     def best_edges(self, relations: Sequence[int]) -> Scored:
         """The whole graph's missing edges of these relations, or of all."""
@@ -121,6 +123,19 @@ class Oracle:
         notes += ["This edge was rejected."] * (graph.decode(triple)[0] in self._rejections)
         return Explanation(**vars(replace(edge, why=(*notes, *edge.why))), known=known)
 
+    def queries_of(self, asked: Sequence[tuple[str | None, str | None, str | None]]) -> set[Query]:
+        """The same queries by id. No relation stands for each that the model can predict."""
+        graph, queries = self.model.graph, set()
+        for head, relation, tail in asked:
+            start, end = (
+                None if e in (None, UNKNOWN) else graph.entities[graph.entity(e or "")]
+                for e in (head, tail)
+            )
+            every = self.model.predictor.graph.relations
+            relations = every if relation is None else [self.definitions.identify(relation)]
+            queries |= {(start, own, end) for own in relations}
+        return queries
+
     def _answers(self, composed: str, queries: Ints, top: int) -> tuple[Ints, list[Candidate]]:
         if composed:
             relation = self.definitions.open(composed)
@@ -150,17 +165,14 @@ class Oracle:
             triples = np.column_stack(np.broadcast_arrays(head, chosen, tail))
             edges = predictor.judge(triples[~self.exclusions.bars(triples)])
             edges = edges[~predictor.graph.contains(edges.triples)]
-        else:
-            queries = np.column_stack(np.broadcast_arrays(entity, 2 * chosen + (head is None)))
-            if not relations:
-                described = predictor.sources.schema.describe(*queries.T)
-                queries = queries[described[:, QUERY_FEATURES.index("missing")] > 0]
-            edges = predictor.answer(queries, top, self.exclusions)[1]
+            return edges[np.lexsort([-edges.scores, -edges.confidences])]
+        queries = np.column_stack(np.broadcast_arrays(entity, 2 * chosen + (head is None)))
         if len(relations) == 1:
-            return edges
-        # Scores compare answers to one query, so across relations the list's own score is used.
-        edges = predictor.judge(edges.triples)
-        return edges[np.lexsort([-edges.scores, -edges.confidences])]
+            return predictor.answer(queries, top, self.exclusions)[1]
+        if not relations:
+            described = predictor.sources.schema.describe(*queries.T)
+            queries = queries[described[:, QUERY_FEATURES.index("missing")] > 0]
+        return predictor.answer_together(queries, top, self.exclusions)
 
     def _of_composed(
         self, composed: ComposedRelation, head: int | None, tail: int | None, top: int, floor: float
@@ -173,11 +185,6 @@ class Oracle:
             return [] if barred else composed.judge(np.array([[head, tail]]))
         query = [tail, 1] if head is None else [head, 0]
         return composed.answer(np.array([query]), top, exclusions)[1]
-
-
-def require_bounds(top: int | None, min_confidence: float | None) -> None:
-    if (top is not None and top < 1) or not 0 <= (min_confidence or 0) <= 1:
-        raise KgstoreError("top must be at least 1, and min_confidence from 0 to 1.")
 
 
 def open_oracle(workspace: Workspace, use: str | None = None, device: str = "auto") -> Oracle:
@@ -197,10 +204,9 @@ def predict(
     use: str | None = None,
     device: str = "auto",
 ) -> list[Candidate]:
-    """New edges, best first. `write` stores them, in place of earlier ones of their relations."""
+    """New edges, best first. `write` stores them, in place of earlier answers to the same."""
     if queries is not None and (head is not None or tail is not None or relations):
         raise KgstoreError("--queries takes the place of --head, --relation and --tail. Give one.")
-    require_bounds(top, min_confidence)
     asked = triples_of(queries)
     oracle = open_oracle(workspace, use, device)
     if queries is None:
@@ -211,14 +217,14 @@ def predict(
     if write:
         anywhere = head is None and tail is None and queries is None
         names = [*relations, *(relation for _, relation, _ in asked)]
-        covered = {oracle.definitions.identify(name) for name in names}
-        covered |= set() if anywhere else {edge.relation for edge in found}
+        covered = sorted({oracle.definitions.identify(name) for name in names})
         write_candidates(
             workspace,
             oracle.model,
             found,
             source="predict",
-            relations=None if anywhere and not covered else sorted(covered),
+            relations=covered or None,
+            queries=oracle.queries_of(asked or [(head, r, tail) for r in relations or (None,)]),
             settings={"head": head, "tail": tail, "top": top, "min_confidence": min_confidence},
             audited=anywhere and not relations,
         )

@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from hashlib import sha256
 from importlib.resources import files
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
 from kgstore.atomic import replacing
 from kgstore.errors import KgstoreError, UnknownNameError
-from kgstore.files.writing import check_target
 from kgstore.graph import Graph
 from kgstore.records import Candidate, Evidence, Rule, Run, Step
+from kgstore.service.outputs import Output
 from kgstore.service.plots import calibration_plot, precision_plot
 from kgstore.service.workspace import Workspace
 
@@ -44,15 +43,19 @@ class RelationYield:
 
 
 def write_report(
-    workspace: Workspace, path: str | PathLike[str] = "report.html", *, run: str | None = None
+    workspace: Workspace,
+    path: str | PathLike[str] = "report.html",
+    *,
+    run: str | None = None,
+    force: bool = False,
 ) -> Report:
     """Write the run with this id, or the newest one."""
-    target, store = Path(path), workspace.store
-    check_target(target, [".html", ".htm"])
+    output = Output(workspace, path, "report", [".html", ".htm"], force=force)
+    store = workspace.store
     chosen = _choose_run(store.runs(), run)
     candidates = store.candidates(run=chosen.id)
     page = render(chosen, candidates, store.rules(), store.read_graph())
-    with replacing(target) as partial:
+    with output.writing() as target, replacing(target) as partial:
         partial.write_text(page, "utf-8")
     return Report(str(path), chosen.id, len(candidates))
 

@@ -1,8 +1,11 @@
-"""Accepting and rejecting candidates, and removing what kgstore wrote."""
+"""Accepting and rejecting candidates, removing facts, and taking any of that back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from hashlib import sha256
+from os import PathLike
+
+import pandas as pd
 
 from kgstore.errors import KgstoreError
 from kgstore.files import read_review
@@ -11,38 +14,64 @@ from kgstore.progress import log
 from kgstore.records import Triple
 from kgstore.service.graph import require_write
 from kgstore.service.workspace import Workspace
-from kgstore.store.review import Decision, Edge
+from kgstore.store import Store
+from kgstore.store.batches import Batch
+from kgstore.store.review import Changes, Decision
 from kgstore.store.store import Counts
+from kgstore.store.undo import Undone
+
+Rows = str | PathLike[str] | pd.DataFrame
 
 
 @dataclass(frozen=True)
 class Choice:
-    """Which edges a decision is about: one `edge`, a `file`, `rows`, or a range of confidence."""
+    """Which edges a decision is about: one `edge`, those in a `file`, or a range of confidence."""
 
     edge: Triple | None = None  # by id, bare key or display name
-    file: str | Path | None = None
-    rows: Sequence[Triple] | None = None
+    file: Rows | None = None
     min_confidence: float | None = None
     below: float | None = None
     relations: Sequence[str] = ()  # narrow a range of confidence
 
     def __post_init__(self) -> None:
-        ranged = self.min_confidence is not None or self.below is not None
-        if sum(given is not None for given in (self.edge, self.file, self.rows)) + ranged != 1:
+        if (self.edge is not None) + (self.file is not None) + self.ranged != 1:
             raise KgstoreError(
                 "Give exactly one of: HEAD RELATION TAIL, --file, or --min-confidence or --below."
             )
-        if self.relations and not ranged:
+        if self.relations and not self.ranged:
             raise KgstoreError("--relation narrows --min-confidence or --below. Give one of those.")
+
+    @property
+    def ranged(self) -> bool:
+        return self.min_confidence is not None or self.below is not None
+
+    def __str__(self) -> str:
+        if self.edge:
+            return " ".join(self.edge)
+        if self.file is not None:
+            return f"--file {_title(self.file)}"
+        bounds = {"--min-confidence": self.min_confidence, "--below": self.below}.items()
+        options = [f"{option} {value:g}" for option, value in bounds if value is not None]
+        return " ".join([*options, *(f"--relation {r}" for r in sorted(set(self.relations)))])
 
 
 @dataclass(frozen=True)
 class Outcome:
-    decision: Decision
+    decision: str  # accept, reject or remove
     undone: bool
+    batch: str | None  # that records it. None if nothing changed, or if this took something back
     count: int
     edges: list[Triple]
     skipped: dict[str, list[Triple]]  # by reason
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    batch: str | None
+    accepted: int
+    rejected: int
+    undecided: int  # rows that were left blank
+    skipped: dict[str, list[Triple]]
 
 
 @dataclass(frozen=True)
@@ -59,54 +88,147 @@ def decide(
     undo: bool = False,
     write: bool = False,
 ) -> Outcome:
-    """Accept or reject the chosen edges, or `undo` that, in one transaction."""
-    listed = _listed(choice.file, decision) if choice.file is not None else choice.rows
+    """Accept or reject the chosen edges as one batch, or `undo` that."""
+    named = [choice.edge] if choice.edge else None
+    named = named if choice.file is None else _marked(choice.file, decision)
     require_write(workspace, write, "record this decision")
     store = workspace.store
     with workspace.lock():
-        edges = store.reviewable(decision, undo=undo)
-        # A composed relation is known only from the candidates and rejections that carry it.
-        carried = {edge.triple[1] for edge in edges} | {r for _, r, _ in store.rejections()}
-        known = store.read_vocabulary(sorted(carried))
-        if (named := [choice.edge] if choice.edge else listed) is not None:
-            triples = [_resolve(known, edge) for edge in named]
+        listed = store.confidences()
+        known = _vocabulary(store, listed)
+        triples = None if named is None else [_resolve(known, edge) for edge in named]
+        asked = (str(choice), workspace.selection) if triples is None else sorted(set(triples))
+        batch = Batch(f"{decision} {choice}", sha256(repr((decision, asked)).encode()).hexdigest())
+        if undo:
+            triples = _to_take_back(store, known, decision, choice, batch.request, triples)
+            changes = store.undo_decisions(decision, triples)
         else:
-            triples = _in_range(known, edges, choice)
-        result = store.review(decision, triples, undo=undo)
-    if choice.edge and (hint := next((_HINTS[r] for r in result.skipped if r in _HINTS), None)):
-        raise KgstoreError(f"{' '.join(map(repr, triples[0]))} {hint}")
-    return Outcome(decision, undo, len(result.changed), result.changed, result.skipped)
+            triples = _in_range(known, listed, choice) if triples is None else triples
+            changes = store.review(batch, **{decision: triples})[decision == "reject"]
+    if choice.edge:
+        _require_possible(changes)
+    recorded = batch.id if changes.changed and not undo else None
+    return Outcome(decision, undo, recorded, len(changes.changed), changes.changed, changes.skipped)
 
 
-def clear(workspace: Workspace, *, run: str | None = None, rejections: bool = False) -> Cleared:
-    """Remove candidates, runs and rules. Facts stay, and so do rejections unless asked."""
+def apply_review(workspace: Workspace, file: Rows, *, write: bool = False) -> Reviewed:
+    """Make a file's accepts and rejects, in one transaction."""
+    rows = read_review(file)
+    rows.require_marks()
+    require_write(workspace, write, "record these decisions")
+    store, batch = workspace.store, Batch(f"review {_title(file)}")
     with workspace.lock():
-        removed = workspace.store.clear(run=run, rejections=rejections)
-    return Cleared(removed, workspace.store.counts())
+        known = _vocabulary(store, store.confidences())
+        accept, reject = (
+            [_resolve(known, edge) for edge in edges] for edges in (rows.accepted, rows.rejected)
+        )
+        if both := set(accept) & set(reject):  # under its id in one row, and its name in another
+            raise KgstoreError(f"{_shown(min(both))} is both accepted and rejected. Keep one row.")
+        accepted, rejected = store.review(batch, accept=accept, reject=reject)
+    return Reviewed(
+        batch.id if accepted.changed or rejected.changed else None,
+        len(accepted.changed),
+        len(rejected.changed),
+        len(rows.undecided),
+        accepted.skipped | rejected.skipped,
+    )
+
+
+def remove(
+    workspace: Workspace,
+    edge: Triple | None = None,
+    file: Rows | None = None,
+    *,
+    write: bool = False,
+) -> Outcome:
+    """Delete one fact, or those in a file, as one batch."""
+    if (edge is None) == (file is None):
+        raise KgstoreError("Give exactly one of: HEAD RELATION TAIL, or --file.")
+    named = [edge] if edge else []
+    named = named if file is None else read_review(file).facts()
+    require_write(workspace, write, "remove facts from it")
+    store, batch = workspace.store, Batch(f"remove {Choice(edge, file)}")
+    with workspace.lock():
+        known = store.read_vocabulary()
+        changes = store.remove(batch, [_resolve(known, fact) for fact in named])
+    if edge:
+        _require_possible(changes)
+    recorded = batch.id if changes.changed else None
+    return Outcome(
+        "remove", False, recorded, len(changes.changed), changes.changed, changes.skipped
+    )
+
+
+def undo(workspace: Workspace, batch: str | None = None, *, write: bool = False) -> Undone:
+    """Take back the batch with this id, or else the latest."""
+    require_write(workspace, write, "undo a batch in it")
+    with workspace.lock():
+        return workspace.store.undo(batch)
+
+
+def clear(
+    workspace: Workspace, *, run: str | None = None, rejections: bool = False, history: bool = False
+) -> Cleared:
+    """Remove candidates, runs and rules. Facts stay; so do rejections and batches, unless asked."""
+    store = workspace.store
+    with workspace.lock():
+        removed = store.clear(run=run, rejections=rejections, history=history)
+    return Cleared(removed, store.counts())
 
 
 # Reasons to skip a row of a file that are mistakes when the edge is named on its own.
-_HINTS = {
+_MISTAKES = {
     "not a candidate": "is not a candidate. Write it with `predict --write`, or `ingest` it.",
-    "a fact": "is a fact, which cannot be rejected. If you accepted it, use `accept --undo`.",
+    "a fact": "is a fact, which cannot be rejected. Take it out with `kgstore remove`.",
+    "not a fact": "is not a fact, so there is nothing to remove. For a candidate, use `reject`.",
     "not an accepted candidate": "was not accepted, so there is nothing to undo.",
     "not rejected": "was not rejected, so there is nothing to undo.",
 }
 
 
-def _listed(file: str | Path, decision: Decision) -> list[Triple]:
-    """The rows marked with this decision, or every row if none is marked at all."""
-    review = read_review(file)
-    marked = {"accept": review.accepted, "reject": review.rejected}
-    if not any(marked.values()):
-        log.info("No row of %s has a decision, so every row is taken.", file)
-        return review.undecided
-    other = "reject" if decision == "accept" else "accept"
-    if marked[other]:
-        log.info(
-            "%d rows are marked %s: those are for `%s --file`.", len(marked[other]), other, other
-        )
-    return marked[decision]
+def _require_possible(changes: Changes) -> None:
+    for reason, (edge, *_) in changes.skipped.items():
+        if reason in _MISTAKES:
+            raise KgstoreError(f"{_shown(edge)} {_MISTAKES[reason]}")
+
+
+def _marked(file: Rows, decision: Decision) -> list[Triple]:
+    """The rows marked with this decision, or every row of a plain list of triples."""
+    rows = read_review(file)
+    if rows.is_plain:
+        return rows.undecided
+    rows.require_marks()
+    own, others = (rows.accepted, rows.rejected)[:: 1 if decision == "accept" else -1]
+    if others:
+        log.info("%d rows have the other decision. `kgstore review FILE` makes both.", len(others))
+    return own
+
+
+def _to_take_back(
+    store: Store,
+    known: Graph,
+    decision: Decision,
+    choice: Choice,
+    request: str,
+    named: list[Triple] | None,
+) -> list[Triple]:
+    """What the latest command with this request decided, and nothing that an earlier one did."""
+    edges = store.decided(decision)
+    same = next((batch.id for batch in store.batches() if batch.request == request), None)
+    if same and not choice.edge:
+        return sorted(edge.triple for edge in edges if edge.batch == same)
+    if named is not None:
+        return named
+    # Format 1 recorded no batches, so its decisions still go by their confidence.
+    old = {e.triple: e.confidence for e in edges if e.batch is None and e.confidence is not None}
+    if not (triples := _in_range(known, old, choice)):
+        log.info("No batch was made by this command. `kgstore undo --list` shows those there are.")
+    return triples
+
+
+def _vocabulary(store: Store, candidates: Mapping[Triple, float]) -> Graph:
+    """A composed relation is known only from the candidates and rejections that carry it."""
+    return store.read_vocabulary(sorted({edge[1] for edge in (*candidates, *store.rejections())}))
 
 
 def _resolve(known: Graph, edge: Triple) -> Triple:
@@ -114,12 +236,17 @@ def _resolve(known: Graph, edge: Triple) -> Triple:
     return head, known.relations[known.relation(edge[1])], tail
 
 
-def _in_range(known: Graph, edges: list[Edge], choice: Choice) -> list[Triple]:
-    """An edge that several sources propose counts with its highest confidence."""
+def _in_range(known: Graph, confidences: Mapping[Triple, float], choice: Choice) -> list[Triple]:
     relations = {known.relations[known.relation(relation)] for relation in choice.relations}
-    best: dict[Triple, float] = {}
-    for edge in edges:
-        if edge.confidence is not None and (not relations or edge.triple[1] in relations):
-            best[edge.triple] = max(edge.confidence, best.get(edge.triple, 0.0))
     low, high = choice.min_confidence or 0.0, float("inf") if choice.below is None else choice.below
-    return sorted((t for t in best if low <= best[t] < high), key=lambda t: (-best[t], t))
+    chosen = (edge for edge in confidences if not relations or edge[1] in relations)
+    within = (edge for edge in chosen if low <= confidences[edge] < high)
+    return sorted(within, key=lambda edge: (-confidences[edge], edge))
+
+
+def _title(file: Rows) -> str:
+    return "(a frame)" if isinstance(file, pd.DataFrame) else str(file)
+
+
+def _shown(edge: Triple) -> str:
+    return " ".join(map(repr, edge))

@@ -1,8 +1,9 @@
 """Writing candidates to the database as one run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import asdict
 from datetime import UTC, datetime
+from itertools import compress
 from secrets import token_hex
 from typing import Any
 
@@ -10,6 +11,7 @@ from kgstore import __version__
 from kgstore.records import Candidate, Run
 from kgstore.service.library import Model
 from kgstore.service.workspace import Workspace
+from kgstore.store.selection import Query, Scope
 
 
 def write_candidates(
@@ -20,15 +22,20 @@ def write_candidates(
     source: str,
     relations: Sequence[str] | None,
     settings: Mapping[str, Any],
+    queries: Set[Query] | None = None,
     audited: bool = False,
 ) -> tuple[Run, list[Candidate]]:
-    """Replace this source's candidates of these relations. Give the run and what it wrote.
+    """Replace what this source had for the same part of the graph. Give the run and what it wrote.
 
+    That part is the chosen labels and types, these relations, and the answers to these queries.
     `audited` says that this is the kind of list that the model's audit measured.
     """
-    now = datetime.now(UTC)
-    if relations is None and workspace.selection.types:  # other types' candidates must stay
-        relations = workspace.selection.types
+    now, graph, entities = datetime.now(UTC), model.graph, None
+    if workspace.selection.partial:
+        entities = set(compress(graph.entities, model.present))
+        with_facts = [graph.relations[r] for r in sorted(set(graph.triples[:, 1].tolist()))]
+        relations = with_facts if relations is None else relations
+    scope = Scope(entities, None if relations is None else set(relations), queries)
     run = Run(
         id=f"{now:%Y%m%d-%H%M%S}-{token_hex(2)}",
         source=source,
@@ -41,4 +48,4 @@ def write_candidates(
         metrics=asdict(model.predictor.audit) if audited else {},
     )
     with workspace.lock():
-        return run, workspace.store.write_run(run, candidates)
+        return run, workspace.store.write_run(run, candidates, scope)

@@ -76,8 +76,9 @@ def fit(
     require_trainable(graph, training)
     held = validation_facts(graph, valid)
     if save:
-        job = {"graph": graph.fingerprint, "valid": sha256(held.tobytes()).hexdigest()}
-        with _checkpoints(workspace, name, job | training.to_json(), resume) as folder:
+        if resume:
+            require_resumable(workspace, name, [graph], valid, training)
+        with _checkpoints(workspace, name, _job(graph, held, training), resume) as folder:
             fitted = fit_predictor(graph, held, training, rules, folder)
             save_model(workspace, model := new_model(name, training, fitted.predictor, held))
     else:
@@ -108,8 +109,7 @@ def leadership(device: str) -> Iterator[bool]:
 def validation_facts(graph: Graph, valid: Sequence[Triple]) -> Ints:
     """The distinct triples that can validate: about known entities, and not already facts."""
     triples = graph.encode(valid)
-    known = triples[(triples >= 0).all(1)]
-    usable = graph.with_triples(known[~graph.contains(known)]).triples
+    known, usable = triples[(triples >= 0).all(1)], _usable(graph, triples)
     causes = (
         f"{len(valid) - len(known):,} name an entity or relation that the graph lacks, "
         f"and {graph.contains(known).sum():,} are in the graph"
@@ -121,27 +121,53 @@ def validation_facts(graph: Graph, valid: Sequence[Triple]) -> Ints:
     return usable
 
 
+def require_resumable(
+    workspace: Workspace,
+    name: str,
+    graphs: Sequence[Graph],
+    valid: Sequence[Triple],
+    training: Training,
+) -> None:
+    """Refuse a checkpoint that is not of this training on one of these graphs."""
+    record = _checkpoint_folder(workspace, name) / "job.json"
+    jobs = (_job(graph, _usable(graph, graph.encode(valid)), training) for graph in graphs)
+    if record.exists() and record.read_text(encoding="utf-8") not in jobs:
+        raise KgstoreError(
+            f"The checkpoint of {name!r} is for other facts or settings. "
+            "Repeat the interrupted command's options, or leave out --resume."
+        )
+
+
+def _usable(graph: Graph, triples: Ints) -> Ints:
+    known = triples[(triples >= 0).all(1)]
+    return graph.with_triples(known[~graph.contains(known)]).triples
+
+
+def _job(graph: Graph, valid: Ints, training: Training) -> str:
+    """All that a checkpoint depends on."""
+    facts = {"graph": graph.fingerprint, "valid": sha256(valid.tobytes()).hexdigest()}
+    return json.dumps(facts | training.to_json() | {"device": None}, sort_keys=True)
+
+
+def _checkpoint_folder(workspace: Workspace, name: str) -> Path:
+    return workspace.home / "checkpoints" / file_stem("model", name)
+
+
 @contextmanager
-def _checkpoints(
-    workspace: Workspace, name: str, job: dict[str, object], resume: bool
-) -> Iterator[Path]:
+def _checkpoints(workspace: Workspace, name: str, job: str, resume: bool) -> Iterator[Path]:
     """A folder that is this job's alone, and is removed once the model is saved."""
-    folder = workspace.home / "checkpoints" / file_stem("model", name)
-    record, description = folder / "job.json", json.dumps(job | {"device": None}, sort_keys=True)
+    folder = _checkpoint_folder(workspace, name)
+    record = folder / "job.json"
     make_private_folder(workspace.home)
     folder.parent.mkdir(exist_ok=True)
     with holding(FileLock(folder.with_suffix(".lock")), f"training {name!r}"):
-        if resume and not record.exists():
+        resuming = resume and record.exists() and record.read_text(encoding="utf-8") == job
+        if resume and not resuming:
             log.info("There is no checkpoint of %r, so training starts from the beginning.", name)
-        elif resume and record.read_text(encoding="utf-8") != description:
-            raise KgstoreError(
-                f"The checkpoint of {name!r} is for other facts or settings. "
-                "Repeat the interrupted command's options, or leave out --resume."
-            )
-        if not (resume and record.exists()):
+        if not resuming:
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            write_private_file(record, description)
+            write_private_file(record, job)
         try:
             yield folder
         except KeyboardInterrupt:

@@ -1,15 +1,13 @@
 """One real Neo4j for the whole test session, emptied for each test that uses it."""
 
-import json
 import os
 import shutil
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 from neo4j import GraphDatabase
+from store_helpers import Cli
 
-from kgstore.cli.main import main
 from kgstore.server import LocalServer, Memory
 
 # Whatever the shell says, no test may reach the user's own database or workspace.
@@ -19,19 +17,6 @@ for name in [*os.environ]:
 
 # Test servers live too briefly to repay Java's optimising compiler.
 os.environ["JDK_JAVA_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-
-
-class Cli:
-    """Runs commands in this process."""
-
-    def __call__(self, *arguments, input=None):
-        words = [str(argument) for argument in arguments]
-        return CliRunner().invoke(main, words, input=input, catch_exceptions=False)
-
-    def json(self, *arguments):
-        result = self("--json", *arguments)
-        assert result.exit_code == 0, result.output
-        return json.loads(result.stdout)
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,27 @@
 """Small builders that the store's tests share."""
 
-import pandas as pd
+import json
 
+import pandas as pd
+from click.testing import CliRunner
+
+from kgstore.cli.main import main
 from kgstore.facts import COLUMNS, Facts
 from kgstore.records import Candidate, Run
+from kgstore.store.batches import Batch
+
+
+class Cli:
+    """Runs commands in this process."""
+
+    def __call__(self, *arguments, input=None):
+        words = [str(argument) for argument in arguments]
+        return CliRunner().invoke(main, words, input=input, catch_exceptions=False)
+
+    def json(self, *arguments):
+        result = self("--json", *arguments)
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout)
 
 
 def facts(triples, **extras):
@@ -16,6 +34,10 @@ def run(id_="one", source="complete", relations=None):
 
 def candidate(head, relation, tail, confidence=0.5, **extras):
     return Candidate(head, relation, tail, 10 * confidence, confidence, **extras)
+
+
+def decide(store, **decisions):
+    store.review(Batch("a test"), **decisions)
 
 
 def stored_facts(store):
@@ -36,3 +58,14 @@ def fails(result, *words):
     error = result.stderr.splitlines()[-1]
     assert result.exit_code in (1, 2) and error.startswith("Error: "), result.output
     assert all(word in error for word in words), error
+
+
+def snapshot(driver):
+    """Everything in the database, to the last property."""
+    queries = [
+        "MATCH (n) RETURN elementId(n) AS id, labels(n), properties(n) ORDER BY id",
+        "MATCH ()-[r]->() RETURN elementId(r) AS id, type(r), properties(r) ORDER BY id",
+        "SHOW INDEXES YIELD name, labelsOrTypes, properties",
+        "SHOW CONSTRAINTS YIELD name, labelsOrTypes, properties",
+    ]
+    return [rows(driver, query) for query in queries]

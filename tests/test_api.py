@@ -1,20 +1,26 @@
 """The Python API and the HTTP API."""
 
+import inspect
 import json
 import socket
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 import httpx
+import numpy as np
 import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
+from store_helpers import candidate, facts, rows, run
 from world import install, one_line_error, split, triples
 
 import kgstore
-from kgstore.service.http import create_app
-from kgstore.service.prediction import open_oracle
+from kgstore.service.http import ServedModel, create_app
+from kgstore.service.prediction import Oracle
+from kgstore.service.session import Session
 
 SHOWN, HIDDEN = split()
 EDGE = dict(zip(("head", "relation", "tail"), HIDDEN[0], strict=True))
@@ -44,16 +50,67 @@ def test_frames_go_in_and_come_out(workspace):
             project.predict(top=-1)
 
 
+def test_every_keyword_is_named_and_typed():
+    methods = inspect.getmembers(kgstore.Project, inspect.isfunction)
+    for name, method in (pair for pair in methods if not pair[0].startswith("_")):
+        _, *parameters = inspect.signature(method).parameters.values()
+        assert all(p.kind != p.VAR_KEYWORD and p.annotation != p.empty for p in parameters), name
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda project: project.complete(topp=5), "'topp'. Did you mean 'top'"),
+        (lambda project: project.complete(top="many"), "top cannot be 'many'"),
+        (lambda project: project.complete([("a", "r", "b")]), "facts cannot be .*DataFrame"),
+        (lambda project: project.predict(min_confidence=float("nan")), "min_confidence"),
+        (lambda project: project.predict(5), "head cannot be 5"),
+        (lambda project: project.predict(relation=[1]), "relation cannot be"),
+        (lambda project: project.explain("a", "r"), "missing .*'tail'"),
+        (lambda project: project.train(seed=-1), "seed cannot be -1"),
+        (lambda project: project.train(settings=[1]), "settings"),
+        (lambda project: project.rules(engine="sql"), "'memory' or 'cypher'"),
+        (lambda project: project.compose(["a", "b"], name="c"), "steps"),
+        (lambda project: project.ingest(None), "facts cannot be None"),
+        (lambda project: project.accept(pd.DataFrame({"x": [1]})), "no column 'head'"),
+        (lambda project: project.clear(rejections="some"), "rejections"),
+        (lambda project: kgstore.Project(label="Person"), "Did you mean 'labels'"),
+    ],
+)
+def test_a_wrong_keyword_or_value_is_a_kgstore_error(tmp_path, call, message):
+    with pytest.raises(kgstore.KgstoreError, match=message):
+        call(kgstore.Project(tmp_path / "home"))
+    assert not list(tmp_path.iterdir())
+
+
+def test_decisions_and_removals_from_python(store):
+    edges = [("a", "r", "c"), ("b", "r", "a"), ("c", "r", "a")]
+    store.ingest(facts([("a", "r", "b"), ("b", "r", "c")]))
+    store.write_run(run(), [candidate(*edge) for edge in edges])
+    with kgstore.Project(types=(name for name in ["r"])) as project:
+        marked = project.candidates().assign(decision=["accept", None, "reject"])
+        assert project.accept(marked).edges == edges[:1]
+        with pytest.raises(kgstore.KgstoreError, match="'verdict'"):
+            project.accept(marked.rename(columns={"decision": "verdict"}))
+        assert project.review(marked).rejected == 1
+        assert (
+            project.remove(("a", "r", "b")).count == project.remove(project.facts()[:1]).count == 1
+        )
+        assert project.ingest(marked[["head", "relation", "tail"]], replace=True).removed == 1
+        assert [project.undo(batch).count for batch in project.batches().id] == [4, 1, 1, 1, 1]
+        assert len(project.facts()) == 2 and len(project.rules(min_support=np.int64(1))) == 0
+
+
 @pytest.fixture
-def oracle(cli, workspace, tmp_path):
+def served(cli, workspace, tmp_path):
     install(cli, workspace, tmp_path)
-    return open_oracle(workspace)
+    return ServedModel(Session(workspace))
 
 
-def test_every_route_answers_and_nothing_changes(cli, oracle, workspace):
+def test_every_route_answers_and_nothing_changes(cli, served, workspace):
     cli.json("predict", "--write", "--top", 7)
     before = cli.json("stats"), sorted(workspace.home.rglob("*"))
-    get = TestClient(create_app(oracle), base_url="http://localhost").get
+    get = TestClient(create_app(served), base_url="http://localhost").get
     assert get("/health").json()["model"] == "fused"
     answers = get("/predict", params={"head": EDGE["head"], "relation": EDGE["relation"]}).json()
     assert triples(answers)[0] == HIDDEN[0] and len(answers) == 10
@@ -67,8 +124,8 @@ def test_every_route_answers_and_nothing_changes(cli, oracle, workspace):
     assert (cli.json("stats"), sorted(workspace.home.rglob("*"))) == before
 
 
-def test_requests_are_bounded_and_mistakes_are_explained(oracle):
-    get = TestClient(create_app(oracle), base_url="http://localhost").get
+def test_requests_are_bounded_and_mistakes_are_explained(served):
+    get = TestClient(create_app(served), base_url="http://localhost").get
     assert get("/predict?head=person1&top=1001").status_code == 422
     assert get("/predict", params={"head": "x" * 5000}).status_code == 422
     assert get("/compose", params={"step": 5 * ["spouse"]}).status_code == 422
@@ -78,8 +135,29 @@ def test_requests_are_bounded_and_mistakes_are_explained(oracle):
     assert get("/health", headers={"Host": "rebound.example"}).status_code == 400
 
 
-def test_a_token_guards_every_route(oracle):
-    client = TestClient(create_app(oracle, TOKEN))
+def test_a_served_list_holds_no_edge_that_has_become_a_fact(served, driver):
+    get = TestClient(create_app(served), base_url="http://localhost").get
+    query = {"head": EDGE["head"], "relation": EDGE["relation"]}
+    assert HIDDEN[0] in triples(get("/predict", params=query).json())
+    rows(driver, "MATCH (h {id: $head}), (t {id: $tail}) CREATE (h)-[:$($relation)]->(t)", **EDGE)
+    assert HIDDEN[0] not in triples(get("/predict", params=query).json())
+
+
+def test_health_answers_while_more_requests_wait_than_there_is_room_for(served, monkeypatch):
+    app, finish = create_app(served), threading.Event()
+    monkeypatch.setattr(Oracle, "predict", lambda *_: finish.wait(60) and [])
+    with TestClient(app, base_url="http://localhost") as client, ThreadPoolExecutor(80) as pool:
+        requests = [pool.submit(client.get, "/predict?head=person1") for _ in range(80)]
+        try:
+            assert next(as_completed(requests, 20)).result().status_code == 503
+            assert pool.submit(client.get, "/health").result(20).status_code == 200
+        finally:
+            finish.set()
+    assert {request.result().status_code for request in requests} == {200, 503}
+
+
+def test_a_token_guards_every_route(served):
+    client = TestClient(create_app(served, TOKEN))
     for route in client.get("/openapi.json").json()["paths"]:
         for headers in ({}, {"Authorization": "Bearer wrong"}):
             assert client.get(route, headers=headers).status_code == 401
@@ -93,7 +171,7 @@ def test_serve_refuses_other_interfaces_without_a_token_and_a_taken_port(cli, mo
         assert one_line_error(cli("serve", "--port", taken.getsockname()[1]), "--port")
 
 
-def test_serve_listens_on_loopback(oracle):
+def test_serve_listens_on_loopback(served):
     command = [Path(sys.executable).with_name("kgstore"), "serve", "--port", "0", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:

@@ -93,6 +93,23 @@ def test_every_saved_query(saved):
     assert [(row[0], *row[3:]) for row in saved("runs")] == [("two", 1, None), ("one", 2, "Good.")]
 
 
+def test_no_list_holds_a_candidate_that_the_user_has_made_a_fact(
+    saved, cli, store, driver, tmp_path
+):
+    query = "MATCH (h {name: 'Ada'}), (t {name: 'England'}) CREATE (h)-[:$($type)]->(t)"
+    for type_ in ("from", "native_of"):
+        rows(driver, query, type=type_)
+    left = ("Bob", "knows", "Ada")
+    for name in ("best_candidates", "entity_candidates", "supporting_paths"):
+        assert [named(row[1]) for row in saved(name)] == [left]
+    assert [row[3] for row in saved("composed_relations") + saved("runs")] == [0, 0, 1]
+    assert [(c.head_name, c.relation, c.tail_name) for c in store.candidates()] == [left]
+    assert cli.json("stats")["candidates"] == 1
+    assert cli.json("export", "candidates", tmp_path / "review.csv")["rows"] == 1
+    assert cli.json("report", tmp_path / "report.html", "--run", "one")["candidates"] == 1
+    assert cli.json("reject", "--below", 1, "--write")["skipped"] == {}
+
+
 def drop(page, file):
     """Drop a file on the page, as from a file manager."""
     transfer = page.evaluate_handle(

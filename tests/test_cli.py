@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from kgstore.cli.common import command
 from kgstore.cli.main import COMMANDS, Program
@@ -72,6 +73,7 @@ def test_a_usage_error_is_one_line(bare_cli, words):
         (KgstoreError("No entity 'a\nb\x1b[2J'."), 1, r"No entity 'a\nb\x1b[2J'."),
         (KeyboardInterrupt(), 130, "Interrupted"),
         (MemoryError(), 1, "Out of memory"),
+        (torch.OutOfMemoryError("CUDA out of memory"), 1, "The GPU ran out of memory"),
         (OSError(errno.ENOSPC, "No space", "model.bin"), 1, "The disk is full (model.bin)"),
         (PermissionError(errno.EACCES, "Permission denied", "out.csv"), 1, "denied (out.csv)"),
     ],

@@ -2,7 +2,11 @@
 
 import pytest
 import torch
+from store_helpers import candidate, fails, rows, run
+from store_helpers import stored_candidates as listed
 from world import QUICK, cited, one_line_error, random_facts, split, triples, world, write
+
+from kgstore.records import Rule, Step
 
 FAST = ["--model", "complex", *QUICK]
 
@@ -72,6 +76,53 @@ def test_choosing_a_relation_leaves_the_candidates_of_the_others(cli, driver, tm
     assert others == [edge for edge in stored_candidates(driver) if edge["relation"] != "spouse"]
 
 
+def test_a_run_on_part_of_the_graph_replaces_only_that_part(cli, store, driver):
+    rows(
+        driver,
+        """UNWIND ['Cat', 'Dog'] AS label UNWIND range(0, 59) AS i
+           CREATE (a:$(label) {id: 2 * i}), (b:$(label) {id: 2 * i + 1})
+           CREATE (a)-[:PAIRED]->(b), (b)-[:$(label + 'Twin')]->(a)
+           FOREACH (_ IN [1][..i % 15] | CREATE (b)-[:PAIRED]->(a))
+           FOREACH (_ IN [1][..i % 20] | CREATE (a)-[:$(label + 'Twin')]->(b))""",
+    )
+    rows(driver, "CREATE (:Dog {id: 900}), (:Dog {id: 901})")
+    dogs = [("Dog:1", "PAIRED", "Dog:0"), ("Dog:0", "DogTwin", "Dog:1")]
+    unpaired, mixed = ("Dog:900", "PAIRED", "Dog:901"), ("Cat:0", "PAIRED", "Dog:5")
+    stale = ("Cat:0", "PAIRED", "Cat:77")
+    store.write_run(run(), [candidate(*edge) for edge in (*dogs, unpaired, mixed, stale)])
+    store.write_rules([rule := Rule((Step("PAIRED"), Step("DogTwin")), "PAIRED", 9, 0.5, 0.5)])
+
+    done = cli.json("complete", "--write", "--label", "Cat", *FAST)
+    assert done["candidates"] > 0 and rule in store.rules()
+    assert set(listed(store)) == {*dogs, unpaired, mixed, *triples(done["edges"])}
+    others = {edge for edge in listed(store) if edge[1] != "PAIRED"}
+    done = cli.json("complete", "--write", "--type", "PAIRED", *FAST)
+    assert set(listed(store)) == {*others, unpaired, *triples(done["edges"])}
+    assert rule in store.rules()
+
+    cli.json("clear", "--label", "Cat")
+    assert unpaired in listed(store) and not any("Cat" in head for head, _, _ in listed(store))
+
+
+def test_replace_learns_from_the_corrected_file_alone(cli, store, tmp_path):
+    shown, wrong = split()[0], ("city1", "located_in", "contry1")
+    cli.json("ingest", write(file := tmp_path / "world.tsv", [*shown, wrong]))
+    fails(cli("complete", "--replace"), "FILE")
+    fails(cli("complete", write(file, shown[:10]), "--replace"), "10 facts")
+    for options, stored in ((["--dry-run"], len(shown) + 1), ([], len(shown))):
+        done = cli.json("complete", write(file, shown), "--replace", *options, *FAST)
+        assert (done["facts"], len(store.read_graph().triples)) == (len(shown), stored)
+
+
+def test_a_checkpoint_of_other_facts_is_refused_before_any_are_added(
+    cli, workspace, driver, tmp_path
+):
+    (folder := workspace.home / "checkpoints" / "fused").mkdir(parents=True)
+    (folder / "job.json").write_text("{}")
+    fails(cli("complete", write(tmp_path / "world.tsv", world()), "--resume"), "checkpoint")
+    assert node_count(driver) == 0
+
+
 def test_a_dry_run_stores_nothing(cli, driver, workspace, tmp_path):
     done = cli.json("complete", write(tmp_path / "world.tsv", split()[0]), "--dry-run", *FAST)
     assert done["candidates"] > 0 and done["run"] is None
@@ -128,10 +179,11 @@ def test_a_users_own_database_is_as_before_after_complete_and_clear(cli, driver)
 
 
 @pytest.mark.parametrize(
-    ("rows", "options", "words"),
+    ("count", "options", "words"),
     [
         (10, [], ["10 facts", "too few"]),
         (500, ["--model", "complx"], ["'complex'"]),
+        (500, ["--with", "rpee"], ["'rpe'"]),
         (500, ["--set", "n3=1"], ["setting 'n3'"]),
         (500, ["--set", "n3_weight=much"], ["takes a value like"]),
         (500, ["--relation", "spuse"], ["'spouse'"]),
@@ -148,8 +200,8 @@ def test_a_users_own_database_is_as_before_after_complete_and_clear(cli, driver)
         ),
     ],
 )
-def test_a_mistake_gets_one_line_and_changes_nothing(cli, driver, tmp_path, rows, options, words):
-    file = write(tmp_path / "world.tsv", world()[:rows])
+def test_a_mistake_gets_one_line_and_changes_nothing(cli, driver, tmp_path, count, options, words):
+    file = write(tmp_path / "world.tsv", world()[:count])
     assert one_line_error(cli("complete", file, *options), *words)
     assert node_count(driver) == 0
 

@@ -31,7 +31,7 @@ def test_it_finds_the_nearest_relation_and_pairs_that_no_path_joins(cli, store):
 def test_written_pairs_carry_their_witnesses_and_can_be_reviewed(cli, store):
     command = ["compose", *PATH, "--name", "native_of", "--top", 12, "--write"]
     first, second = triples(cli.json(*command)["pairs"])[:2]
-    written = store.candidates(source="native_of")
+    written = store.candidates(relations=["native_of"])
     assert len(written) == 12 and written[0].evidence[0].entities[::2] == first[::2]
     cli.json("accept", *first)
     cli.json("reject", *second)

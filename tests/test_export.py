@@ -8,13 +8,15 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from store_helpers import candidate, fails, run
+from store_helpers import facts as as_facts
 from test_reading import AWKWARD, rows
 
 from kgstore.errors import KgstoreError
 from kgstore.files import read_facts, read_review, read_triples
 from kgstore.files.writing import write_candidates, write_embeddings, write_facts
 from kgstore.graph import Graph
-from kgstore.records import Candidate, Run
+from kgstore.records import Candidate
 
 FORMATS = ["tsv", "csv", "parquet", "tsv.gz", "csv.gz"]
 FACTS = sorted((text, text, AWKWARD[at - 1]) for at, text in enumerate(AWKWARD))
@@ -110,8 +112,6 @@ def test_decisions_survive_a_spreadsheet(tmp_path, separator):
     resave(path, [row[::-1] for row in (header, *table)], delimiter=separator)
     review = read_review(path)
     assert [review.accepted, review.rejected, review.undecided] == [FACTS[at::3] for at in range(3)]
-    with pytest.raises(KgstoreError, match="decisions"):
-        write_candidates(path, CANDIDATES)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_decisions_survive_a_spreadsheet(tmp_path, separator):
         ("tail", "13", "line 3: .*exported for '12'"),
     ],
 )
-def test_a_doubtful_review_is_refused_and_never_overwritten(tmp_path, column, value, message):
+def test_a_doubtful_review_is_refused(tmp_path, column, value, message):
     path = tmp_path / "review.csv"
     write_candidates(path, [Candidate("a", "r", "12", 1.0, 0.5)] * 2)
     header, first, second = cells(path)
@@ -130,8 +130,6 @@ def test_a_doubtful_review_is_refused_and_never_overwritten(tmp_path, column, va
     resave(path, [header, first, second])
     with pytest.raises(KgstoreError, match=message):
         read_review(path)
-    with pytest.raises(KgstoreError, match="decisions"):
-        write_candidates(path, CANDIDATES)
 
 
 def test_plain_triples_are_a_review_with_no_decisions(tmp_path):
@@ -155,11 +153,45 @@ def test_export_commands(cli, store, tmp_path):
         assert f"no {what}" in cli("export", what, tmp_path / "out.csv").stderr
     write_facts(tmp_path / "in.tsv", Graph.from_facts(FACTS))
     store.ingest(read_facts([tmp_path / "in.tsv"]))
-    run = Run("run-1", "complete", None, "2026-01-01T00:00:00Z", "f", "0", 0)
-    store.write_run(run, [Candidate("007", "NA", "=1+1", 1.0, 0.5, ("a reason",))])
+    store.write_run(run(), [Candidate("007", "NA", "=1+1", 1.0, 0.5, ("a reason",))])
 
     assert cli.json("export", "facts", tmp_path / "out.csv")["rows"] == len(FACTS)
     assert sorted(read_triples(tmp_path / "out.csv")) == FACTS
     written = cli("export", "candidates", tmp_path / "review.csv", "--json")
     assert json.loads(written.stdout)["rows"] == 1
     assert read_review(tmp_path / "review.csv").undecided == [("007", "NA", "=1+1")]
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [("export facts", "out.tsv"), ("export candidates", "out.csv"), ("report", "out.html")],
+)
+def test_only_untouched_output_is_replaced_unless_forced(cli, store, tmp_path, command, name):
+    store.ingest(as_facts([("a", "r", "b")]))
+    store.write_run(run(), [candidate("b", "r", "a")])
+    path, words = tmp_path / name, command.split()
+    path.write_text("my only copy")
+    fails(cli(*words, path), "already exists", "--force")
+    assert path.read_text() == "my only copy"
+    path.chmod(0o600)
+    cli.json(*words, path, "--force")
+    first = path.read_bytes()
+
+    store.ingest(as_facts([("b", "r", "c")]))
+    store.write_run(run("two"), [candidate("c", "r", "a")])
+    cli.json(*words, path)
+    assert path.read_bytes() != first and path.stat().st_mode & 0o777 == 0o600
+
+    (copy := path.with_stem("backup")).write_bytes(path.read_bytes())
+    fails(cli(*words, copy), "already exists")
+    path.write_bytes(edited := path.read_bytes() + b"a note")
+    fails(cli(*words, path), "has been changed")
+    assert path.read_bytes() == edited
+
+
+def test_one_kind_of_export_does_not_replace_another(cli, store, tmp_path):
+    store.ingest(as_facts([("a", "r", "b")]))
+    cli.json("export", "facts", path := tmp_path / "out.csv")
+    for other in ("candidates", "embeddings"):
+        fails(cli("export", other, path), "holds kgstore's facts")
+    assert read_triples(path) == [("a", "r", "b")]

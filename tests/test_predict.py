@@ -3,6 +3,8 @@
 import pytest
 from world import QUICK, cited, install, one_line_error, random_facts, split, triples, write
 
+from kgstore.service.session import Session
+
 SHOWN, HIDDEN = split()
 
 
@@ -42,6 +44,36 @@ def test_only_write_stores_and_it_replaces_only_its_own_relations(cli, store):
     assert sorted(edge.relation for edge in store.candidates()) == 3 * ["nationality"] + 4 * [
         "spouse"
     ]
+
+
+def test_a_query_replaces_only_its_own_earlier_answers(cli, store):
+    for head, top in (("person1", 3), ("person2", 4), ("person1", 2)):
+        cli.json("predict", "--head", head, "--relation", "likes", "--top", top, "--write")
+    assert sorted(edge.head for edge in store.candidates()) == 2 * ["person1"] + 4 * ["person2"]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        {"head": "person0"},
+        {"head": "city39"},
+        {"tail": "country3"},
+        {"head": "person7", "relations": ["nationality"]},
+        {"head": "country1", "relations": ["spouse"]},
+        {"head": "person7", "relations": ["likes", "native_of", "spouse"]},
+        {"relations": ["spouse", "nationality"]},
+    ],
+    ids=str,
+)
+def test_a_shorter_list_is_the_start_of_a_longer_one(cli, workspace, query):
+    cli.json("compose", "born_in", "located_in", "--name", "native_of")
+    oracle = Session(workspace).oracle()
+    longest = oracle.predict(**query, top=400)
+    for top in (1, 3, 10, 11, 40, 201):
+        listed = oracle.predict(**query, top=top)
+        assert [(e.head, e.relation, e.tail) for e in listed] == [
+            (e.head, e.relation, e.tail) for e in longest[:top]
+        ]
 
 
 def test_a_rejected_edge_is_not_an_answer(cli):

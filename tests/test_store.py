@@ -1,9 +1,19 @@
 """Ingesting, reading back and writing runs."""
 
 import socket
+import threading
 
 import pytest
-from store_helpers import candidate, facts, fails, rows, run, stored_candidates, stored_facts
+from store_helpers import (
+    candidate,
+    decide,
+    facts,
+    fails,
+    rows,
+    run,
+    stored_candidates,
+    stored_facts,
+)
 
 from kgstore.errors import KgstoreError
 from kgstore.records import Evidence, Rule, Step
@@ -32,7 +42,7 @@ def test_odd_relations_can_be_queried_and_accepted(store):
     store.ingest(facts([("a", relation, "b") for relation in awkward]))
     assert store.content([Step(r, bool(i % 2)) for i, r in enumerate(awkward)]) == (1, [("a", "a")])
     store.write_run(run(), [candidate("b", relation, "a") for relation in awkward])
-    store.review("accept", [("b", relation, "a") for relation in awkward])
+    decide(store, accept=[("b", relation, "a") for relation in awkward])
     assert stored_facts(store) == {(h, r, t) for r in awkward for h, t in ("ab", "ba")}
 
 
@@ -79,7 +89,7 @@ def test_a_run_comes_back_whole(store, driver):
 
 def test_facts_rejections_and_repeats_are_never_written(store, driver):
     store.ingest(facts(CHAIN))
-    store.review("reject", [("a", "s", "c")])
+    decide(store, reject=[("a", "s", "c")])
     edges = [CHAIN[0], ("a", "s", "c"), ("a", "s", "b"), ("a", "s", "b"), ("a", "r", "gone")]
     kept = store.write_run(run(), [candidate(*edge) for edge in [*edges, ("b", "r", "a")]])
     assert len(kept) == 2
@@ -95,8 +105,26 @@ def test_a_run_replaces_only_its_source_and_relations(store):
     assert stored_candidates(store) == [("a", "s", "c"), ("a", "r", "d"), ("b", "r", "d")]
     assert stored_candidates(store, relations=["r"], tail="d", limit=1) == [("a", "r", "d")]
     assert stored_candidates(store, head="a", min_confidence=0.75) == [("a", "s", "c")]
-    assert stored_candidates(store, run="3", source="complete") == [("b", "r", "d")]
+    assert stored_candidates(store, run="3") == [("b", "r", "d")]
     assert [stored.id for stored in store.runs()] == ["3", "2", "1"]
+
+
+def test_an_edge_is_stored_once_and_outlives_all_but_the_last_run_that_proposed_it(store, driver):
+    def stored():
+        return rows(driver, "MATCH ()-[c:KG_CANDIDATE]->() RETURN c.run, c.confidence")
+
+    store.ingest(facts(CHAIN))
+    store.write_run(run("1"), [candidate("a", "r", "c", 0.9)])
+    store.write_run(run("2", "predict"), [candidate("a", "r", "c", 0.7)])
+    assert stored() == [("2", 0.7)]
+    assert [edge.confidence for edge in store.candidates(run="1")] == [0.9]
+    store.write_run(run("3", "predict"), [])
+    assert stored() == [("1", 0.9)]
+    store.write_run(run("4", "predict"), [candidate("a", "r", "c", 0.6)])
+    store.clear(run="1")
+    assert stored() == [("4", 0.6)]
+    store.clear(run="4")
+    assert stored() == []
 
 
 def test_ingesting_a_candidate_makes_it_a_fact_only(store):
@@ -141,6 +169,8 @@ def test_connection_mistakes_name_their_cause(cli, neo4j, monkeypatch):
         mistakes = [
             ("NEO4J_URI", f"bolt://127.0.0.1:{bound.getsockname()[1]}", "No Neo4j server answers"),
             ("NEO4J_URI", neo4j.uri.replace("bolt", "http"), "not a Neo4j address"),
+            ("NEO4J_URI", neo4j.uri.replace("bolt", "bolt+s"), "not with encryption"),
+            ("NEO4J_URI", neo4j.uri.replace("bolt", "neo4j+ssc"), "not with encryption"),
             ("NEO4J_PASSWORD", "not-the-password", "refused the password"),
             ("NEO4J_DATABASE", "elsewhere", "no database 'elsewhere'"),
         ]
@@ -148,6 +178,30 @@ def test_connection_mistakes_name_their_cause(cli, neo4j, monkeypatch):
             with monkeypatch.context() as patch:
                 patch.setenv(variable, value)
                 fails(cli("stats"), message)
+
+
+def test_a_password_that_must_be_changed_is_named(cli, driver, monkeypatch):
+    driver.execute_query("CREATE OR REPLACE USER fresh SET PASSWORD 'first-one' CHANGE REQUIRED")
+    monkeypatch.setenv("NEO4J_USERNAME", "fresh")
+    monkeypatch.setenv("NEO4J_PASSWORD", "first-one")
+    fails(cli("stats"), "password of 'fresh'", "must be changed")
+
+
+def test_a_server_that_speaks_only_bolt_4_4_is_called_too_old():
+    def greet(listener):
+        """Agree on Bolt 4.4, and answer HELLO with SUCCESS {server: "Neo4j/4.4.0"}."""
+        with listener.accept()[0] as client:
+            client.recv(20)
+            client.sendall(bytes([0, 0, 4, 4]))
+            client.recv(4096)
+            success = b"\xb1\x70\xa1\x86server\x8bNeo4j/4.4.0"
+            client.sendall(len(success).to_bytes(2) + success + b"\0\0")
+            client.recv(4096)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=greet, args=[listener], daemon=True).start()
+        with pytest.raises(KgstoreError, match=r"Neo4j/4\.4\.0, which is too old"):
+            Store.connect(f"bolt://127.0.0.1:{listener.getsockname()[1]}", "neo4j", "")
 
 
 def test_a_password_in_the_address_is_not_repeated(neo4j):

@@ -24,11 +24,11 @@ NEW = [(f"e{i}", "new", "e0") for i in range(10)]
 DOOMED = """
 import os, signal, sys
 from kgstore.service.workspace import Workspace
-from kgstore.store import ingestion, runs
+from kgstore.store import candidates, ingestion
 from kgstore.store.view import View
 from test_store_faults import write_everything
 
-ingestion.BATCH, runs.BATCH, left, original = 30, 4, int(sys.argv[2]), View.run
+ingestion.BATCH, candidates.BATCH, left, original = 30, 4, int(sys.argv[2]), View.run
 
 def run(view, file, **options):
     global left

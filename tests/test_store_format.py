@@ -9,9 +9,20 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from store_helpers import candidate, facts, fails, rows, run, stored_candidates, stored_facts
+from store_helpers import (
+    candidate,
+    decide,
+    facts,
+    fails,
+    rows,
+    run,
+    stored_candidates,
+    stored_facts,
+)
 
 from kgstore.records import Evidence, Rule, Step
+from kgstore.service.database import BROWSER_FILES
+from kgstore.store.batches import REPLACE, Batch
 from kgstore.store.view import FORMAT
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -33,6 +44,7 @@ OPEN = candidate(
     tail_name="eng",
 )
 ACCEPTED, REJECTED = ("lon", "from", "eng"), ("eng", "from", "ada")
+LATER_RUN, REPLACED = run("two", "predict"), ("ada", "born_in", "lodnon")  # from format 2
 
 
 def write_one_of_everything(store):
@@ -40,8 +52,11 @@ def write_one_of_everything(store):
     store.ingest(facts(FACTS, relation_names={"born_in": "was born in"}, **described))
     store.write_rules([RULE])
     store.write_run(RUN, [OPEN, candidate(*ACCEPTED, 0.7), candidate(*REJECTED, 0.1)])
-    store.review("accept", [ACCEPTED])
-    store.review("reject", [REJECTED])
+    store.write_run(LATER_RUN, [OPEN])
+    decide(store, reject=[ACCEPTED, REJECTED])
+    decide(store, accept=[ACCEPTED])
+    store.ingest(facts([REPLACED]))
+    store.replace(facts(FACTS), Batch("a replacement", REPLACE))
 
 
 def dump(driver):
@@ -66,17 +81,49 @@ def saved(version):
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
 def test_a_stored_database_can_be_read_and_changed(store, driver, version):
     restore(driver, version)
-    graph = store.read_graph()
+    before, graph = dump(driver), store.read_graph()
     assert store.owned and stored_facts(store) == {*FACTS, ACCEPTED}
     assert (graph.names, graph.labels) == ({"ada": "Ada"}, {"ada": "Person"})
     assert graph.relation_names == {"born_in": "was born in"}
-    assert (store.candidates(), store.runs(), store.rules()) == ([OPEN], [RUN], [RULE])
+    assert (store.candidates(), store.runs()[-1], store.rules()) == ([OPEN], RUN, [RULE])
     assert store.rejections() == [REJECTED]
+    assert dump(driver) == before
 
-    store.review("accept", [ACCEPTED], undo=True)
-    store.review("reject", [REJECTED], undo=True)
+    store.undo_decisions("accept", [ACCEPTED])
+    store.undo_decisions("reject", [ACCEPTED, REJECTED])
     assert stored_candidates(store) == [("ada", "from", "eng"), ACCEPTED, REJECTED]
     assert store.ingest(facts([*FACTS, ("bob", "born_in", "lon")])) == 1
+
+
+def test_format_2_s_batches_can_be_undone(store, driver):
+    restore(driver, 2)
+    assert [store.undo().count for _ in store.batches()] == [1, 1, 2]
+    assert stored_facts(store) == {*FACTS, REPLACED}
+    assert stored_candidates(store, run="one") == [("ada", "from", "eng"), ACCEPTED, REJECTED]
+
+
+def test_format_1_s_facts_can_be_replaced_and_its_thresholds_undone(cli, store, driver):
+    restore(driver, 1)
+    assert store.replace(facts(FACTS[1:]), Batch("a replacement", REPLACE)) == (0, 1)
+    assert stored_facts(store) == {*FACTS[1:], ACCEPTED}
+    assert cli.json("accept", "--min-confidence", 0.5, "--undo")["edges"] == [list(ACCEPTED)]
+
+
+def test_an_edge_that_format_1_stored_twice_is_listed_once_and_then_merged(store, driver):
+    restore(driver, 1)
+    rows(
+        driver,
+        """MATCH (h)-[c:KG_CANDIDATE]->(t), (run:KgRun)
+           CREATE (h)-[twin:KG_CANDIDATE]->(t), (other:KgRun)
+           SET twin = properties(c), twin.run = 'two', twin.source = 'predict', twin.score = 1.0,
+               other = properties(run), other.id = 'two', other.source = 'predict'""",
+    )
+    best = (BROWSER_FILES / "best_candidates.cypher").read_text()
+    assert [c.score for c in store.candidates()] == [1.0]
+    assert store.counts().candidates == len(rows(driver, best)) == 1
+    store.write_rules([])
+    assert rows(driver, "MATCH ()-[c:KG_CANDIDATE]->() RETURN c.run") == [("two",)]
+    assert store.candidates(run="one") == [OPEN]
 
 
 def test_what_is_stored_changes_only_with_the_format(store, driver):

@@ -1,7 +1,7 @@
 """A database that the user built with plain Cypher."""
 
 import pytest
-from store_helpers import candidate, fails, rows, run, stored_candidates, stored_facts
+from store_helpers import candidate, fails, rows, run, snapshot, stored_candidates, stored_facts
 
 from kgstore.engine.rules import mine_rules
 from kgstore.records import Step
@@ -31,16 +31,6 @@ MISSING = ("Person:3", "LIVES_IN", "City:1")
 def own_graph(workspace, driver):
     driver.execute_query("CREATE CONSTRAINT FOR (c:City) REQUIRE c.code IS UNIQUE")
     driver.execute_query(GRAPH)
-
-
-def snapshot(driver):
-    queries = [
-        "MATCH (n) RETURN elementId(n) AS id, labels(n), properties(n) ORDER BY id",
-        "MATCH ()-[r]->() RETURN elementId(r) AS id, type(r), properties(r) ORDER BY id",
-        "SHOW INDEXES YIELD name, labelsOrTypes, properties",
-        "SHOW CONSTRAINTS YIELD name, labelsOrTypes, properties",
-    ]
-    return [rows(driver, query) for query in queries]
 
 
 def test_keys_and_names_are_found_with_no_options(cli, store):

@@ -23,6 +23,8 @@ from kgstore.store.readonly import require_harmless
         "CALL `apoc.load.json`($url)",
         "RETURN apoc.cypher.runFirstColumnSingle($text, {})",
         "RETURN apoc.date.parse($text)",
+        "RETURN apoc.coll.sort([1])",
+        "CALL coll.anything()",
         "CALL dbms.listConfig()",
         "TERMINATE TRANSACTIONS $id",
         "ALTER CURRENT USER SET PASSWORD FROM $old TO $new",
@@ -41,6 +43,7 @@ def test_whatever_reaches_past_the_graph_is_refused_unsent(query):
         "MATCH (call:Call) WHERE call.duration IN (1) RETURN call ORDER BY call.start",
         "MATCH (n) WHERE n.a AND (n.b) RETURN n.`load csv`, duration.between(date(), date())",
         "CALL db.labels() YIELD label CALL (label) { RETURN 1 AS one } RETURN one",
+        "RETURN coll.sort([2, 1]), string.join(['a'], ',')",
         r"RETURN 'caf\u00e9'",
     ],
 )
@@ -69,6 +72,10 @@ def test_every_kind_of_value_is_printed(cli, store):
                0.0 / 0 AS nan, '[red]' AS text"""
     [row] = cli.json("query", query)
     assert row["h"] == {"labels": ["Entity"], "properties": {"id": "a", "name": "a"}}
-    assert row["p"]["relationships"] == [row["f"]] == [{"type": "r", "properties": {}}]
+    assert (
+        row["p"]["relationships"]
+        == [row["f"]]
+        == [{"type": "r", "properties": {"kg_ingested": True}}]
+    )
     assert list(row.values())[3:] == ["2020-01-02", "P1D", [1, 2], "nan", "[red]"]
     assert "[red]" in cli("query", query).stdout

@@ -6,9 +6,11 @@ import subprocess
 import sys
 
 import pytest
+from store_helpers import fails
 
 from kgstore.errors import KgstoreError
-from kgstore.service.workspace import Login, Workspace
+from kgstore.service.login import Login
+from kgstore.service.workspace import Workspace
 
 HOLDER = """
 import sys
@@ -69,6 +71,91 @@ def test_an_env_file_that_names_no_server_is_refused(tmp_path):
     (tmp_path / "env").write_text("NEO4J_URL=bolt://typo.invalid\n")
     with pytest.raises(KgstoreError, match="sets no NEO4J_URI"):
         Workspace(env_file=tmp_path / "env")
+
+
+@pytest.mark.parametrize(
+    ("name", "fix"),
+    [
+        *(
+            (name, f"Rename {name} to NEO4J_URI")
+            for name in ("NEO4J_URL", "neo4j_uri", "NEO4J_HOST")
+        ),
+        *((name, f"Rename {name} to NEO4J_URI") for name in ("NEO4J_BOLT_URL", "NOE4J_URI")),
+        *((name, "Set NEO4J_URI") for name in ("NEO4J_PASSWORD", "NEO4J_USER", "NEO4J_DATABASE")),
+        ("NEO4J_AUTH", "unset NEO4J_AUTH"),
+    ],
+)
+def test_signs_of_another_database_with_no_address_are_refused(
+    bare_cli, tmp_path, monkeypatch, name, fix
+):
+    monkeypatch.setenv(name, "hunter2")
+    fails(result := bare_cli("stats"), name, fix)
+    assert "hunter2" not in result.output
+    assert bare_cli("db", "stop").exit_code == 0
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_misspelt_variable_beside_the_address_is_refused_where_it_matters(tmp_path, monkeypatch):
+    monkeypatch.setenv("NEO4J_URI", "bolt://first.invalid")
+    monkeypatch.setenv("NEO4J_USER", "neo4j")
+    assert Workspace().remote.username == "neo4j"
+    (tmp_path / "env").write_text("NEO4J_URL=bolt://second.invalid\n")
+    with pytest.raises(KgstoreError, match="Rename NEO4J_URL"):
+        Workspace(env_file=tmp_path / "env")
+    monkeypatch.setenv("NEO4J_DB", "films")
+    with pytest.raises(KgstoreError, match=r"NEO4J_DB is set.*NEO4J_DATABASE"):
+        Workspace()
+
+
+def test_variables_that_name_no_database_are_ignored(monkeypatch):
+    for name in ("HOME", "CONF", "VERSION", "server_bolt_advertised__address"):
+        monkeypatch.setenv(f"NEO4J_{name}", "something")
+    monkeypatch.setenv("NEO4J_PASSWORD", "")
+    assert Workspace().remote is None
+
+
+@pytest.mark.parametrize(
+    "uri", ["bolt://me:hunter2@host", "me:hunter2@host", "neo4j://host?password=hunter2"]
+)
+def test_an_address_is_printed_without_its_password(uri):
+    login = Login(uri, "neo4j", "")
+    assert login.address.endswith("host") and "hunter2" not in login.address + repr(login)
+
+
+def test_each_command_says_which_database_it_uses(cli, neo4j, monkeypatch):
+    for command in (["stats"], ["query", "RETURN 1"], ["undo", "--list"], ["clear", "--json"]):
+        assert cli(*command).stderr == f"Database: neo4j at {neo4j.uri}\n"
+    for name in ("URI", "USERNAME", "PASSWORD"):
+        monkeypatch.delenv(f"NEO4J_{name}")
+    home = neo4j.folder.parent
+    assert cli("stats", "--home", home).stderr == f"Database: the local Neo4j in {home}\n"
+
+
+@pytest.mark.parametrize(
+    ("file", "command"),
+    [
+        ("neo4j/conf/neo4j.conf", "stats"),
+        ("neo4j/data/databases/neo4j/neostore", "stats"),
+        ("neo4j", "stats"),
+        ("models/fused.safetensors", "train"),
+        ("checkpoints/fused/weights.pt", "train"),
+        ("keys.json", "stats"),
+        ("composed.json", "stats"),
+        ("lock", "clear"),
+        ("demo/notes.txt", "demo"),
+    ],
+)
+def test_nothing_of_the_user_s_in_the_home_is_taken_over(bare_cli, tmp_path, file, command):
+    def everything():
+        paths = tmp_path.rglob("*")
+        return {path: (path.is_file() and path.read_bytes(), path.stat().st_mode) for path in paths}
+
+    (own := tmp_path / "home" / file).parent.mkdir(parents=True)
+    own.write_text('{"mine": "kept"}')
+    before = everything()
+    fails(bare_cli(command), "kgstore did not make", file.partition("/")[0], "--home")
+    assert bare_cli("db", "stop").exit_code == 0
+    assert everything() == before
 
 
 def test_a_second_command_waits_until_the_first_ends_even_by_a_kill(tmp_path):

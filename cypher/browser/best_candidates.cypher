@@ -1,6 +1,9 @@
 // The best candidates
 // Draws the 25 that kgstore is surest of. Click one for its confidence and reasons.
 MATCH (head)-[candidate:KG_CANDIDATE]->(tail)
+WHERE NOT EXISTS { (head)-[fact:!KG_CANDIDATE]->(tail) WHERE type(fact) = candidate.relation }
+WITH head, candidate, tail ORDER BY candidate.run DESC
+WITH head, candidate.relation AS relation, tail, collect(candidate)[0] AS candidate
 RETURN head, candidate, tail
 ORDER BY candidate.confidence DESC, candidate.rank
 LIMIT 25

@@ -4,10 +4,11 @@ MATCH (run:KgRun)
 WHERE run.path IS NOT NULL
 WITH run ORDER BY run.position DESC
 WITH run.source AS relation, collect(run)[0] AS newest
-RETURN relation, newest.path AS path, newest.method AS method,
-       COUNT { ()-[:KG_CANDIDATE {source: relation}]->() } AS candidates,
-       COLLECT {
-         MATCH (head)-[candidate:KG_CANDIDATE {source: relation}]->(tail)
-         RETURN [head, candidate, tail] ORDER BY candidate.rank LIMIT 10
-       } AS best
+WITH relation, newest, COLLECT {
+  MATCH (head)-[candidate:KG_CANDIDATE {relation: relation}]->(tail)
+  WHERE NOT EXISTS { (head)-[fact:!KG_CANDIDATE]->(tail) WHERE type(fact) = relation }
+  RETURN [head, candidate, tail] ORDER BY candidate.rank
+} AS edges
+RETURN relation, newest.path AS path, newest.method AS method, size(edges) AS candidates,
+       edges[..10] AS best
 ORDER BY relation

@@ -2,11 +2,15 @@
 // Put its name or key between the quotes. With none, this takes the best candidate's head.
 WITH '' AS wanted
 MATCH (head)-[candidate:KG_CANDIDATE]->(tail)
-UNWIND [head, tail] AS entity
+WHERE NOT EXISTS { (head)-[fact:!KG_CANDIDATE]->(tail) WHERE type(fact) = candidate.relation }
+UNWIND CASE WHEN head = tail THEN [head] ELSE [head, tail] END AS entity
 WITH entity, candidate
 WHERE wanted = '' OR any(key IN keys(entity) WHERE toStringOrNull(entity[key]) = wanted)
-WITH entity ORDER BY candidate.confidence DESC, candidate.rank, entity = endNode(candidate) LIMIT 1
-MATCH (entity)-[candidate:KG_CANDIDATE]-(other)
-RETURN entity, candidate, other
-ORDER BY candidate.confidence DESC, candidate.rank
-LIMIT 50
+WITH entity, candidate
+ORDER BY candidate.confidence DESC, candidate.rank, entity = endNode(candidate)
+WITH collect([entity, candidate]) AS found
+UNWIND [pair IN found WHERE pair[0] = found[0][0]][..50] AS pair
+WITH pair[0] AS entity, pair[1] AS candidate
+RETURN entity, candidate,
+       CASE entity WHEN startNode(candidate) THEN endNode(candidate) ELSE startNode(candidate) END
+       AS other

@@ -4,6 +4,7 @@ WITH '' AS wantedHead, '' AS wantedTail
 MATCH (head)-[candidate:KG_CANDIDATE]->(tail)
 WHERE (wantedHead = '' OR any(key IN keys(head) WHERE toStringOrNull(head[key]) = wantedHead))
   AND (wantedTail = '' OR any(key IN keys(tail) WHERE toStringOrNull(tail[key]) = wantedTail))
+  AND NOT EXISTS { (head)-[fact:!KG_CANDIDATE]->(tail) WHERE type(fact) = candidate.relation }
 WITH head, candidate, tail ORDER BY candidate.confidence DESC, candidate.rank LIMIT 1
 // `cited` lists each supporting fact as head id, type, tail id. In a graph of your own, an id is
 // Label:key. The facts are found by walking from both ends over cited facts alone.

@@ -9,6 +9,9 @@ CALL () {
   UNION ALL MATCH (n:KgRule) RETURN count(n) AS own
   UNION ALL MATCH (n:KgRun) RETURN count(n) AS own
   UNION ALL MATCH (n:KgRejection) RETURN count(n) AS own
+  UNION ALL MATCH (n:KgBatch) RETURN count(n) AS own
+  UNION ALL MATCH (n:KgRemoval) RETURN count(n) AS own
+  UNION ALL MATCH (n:KgRemovedEntity) RETURN count(n) AS own
 }
 WITH total - sum(own) AS others, total, entities
 OPTIONAL MATCH (marker:KgStore)

@@ -1,4 +1,4 @@
-// Deletes the accepted facts with these $numbers.
+// Deletes the facts or candidates with these $numbers.
 UNWIND $numbers AS number
-MATCH ()-[fact]->() WHERE id(fact) = number AND fact.kg_undo IS NOT NULL
-DELETE fact
+MATCH ()-[relationship]->() WHERE id(relationship) = number
+DELETE relationship

@@ -17,7 +17,7 @@ from kgstore.atomic import replacing
 from kgstore.errors import KgstoreError
 from kgstore.facts import COLUMNS
 from kgstore.files.rdf import write_ntriples
-from kgstore.files.review import holds_decisions, review_table
+from kgstore.files.review import review_table
 from kgstore.files.spreadsheet import GUARD_COLUMN, guard
 from kgstore.files.streams import extension
 from kgstore.files.table import TEXT, quoted
@@ -65,8 +65,6 @@ def write_facts(path: Path, graph: Graph, *, with_names: bool = False) -> None:
 def write_candidates(path: Path, candidates: Sequence[Candidate]) -> None:
     """Write a table to review in a spreadsheet, which `read_review` reads back."""
     format = check_target(path, TABLE_FORMATS)
-    if holds_decisions(path):
-        raise KgstoreError(f"{path} holds someone's decisions. Move it, or choose another name.")
     frame = review_table(candidates)
     if format != ".parquet":
         for column in frame.columns.drop(["rank", "confidence", "score"]):

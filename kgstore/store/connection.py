@@ -3,18 +3,24 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from traceback import format_exception
 
-from neo4j import READ_ACCESS, WRITE_ACCESS, GraphDatabase, Transaction
+from neo4j import READ_ACCESS, WRITE_ACCESS, GraphDatabase, Session, Transaction
 from neo4j.exceptions import AuthError, DriverError, Neo4jError
 
-from kgstore.errors import KgstoreError
+from kgstore.errors import DamagedDatabaseError, KgstoreError
 
 OLDEST_SERVER = (5, 26)  # the first with dynamic relationship types
 
 
+def without_login(uri: str) -> str:
+    """An address that is safe to print: without a password before its host or after its path."""
+    return re.sub(r"[?#].*", "", re.sub(r"^(\w[\w+]*://)?.*@", r"\1", uri, flags=re.DOTALL))
+
+
 class Connection:
     def __init__(self, uri: str, username: str, password: str, database: str | None) -> None:
-        self._address = re.sub(r"//.*@", "//", uri)  # a message must not repeat a password
+        self._address = without_login(uri)
         self._username, self._database = username, database
         try:
             if not uri.startswith(("bolt", "neo4j")):  # the driver would try Browser's address
@@ -25,7 +31,6 @@ class Connection:
                 connection_timeout=10,
                 connection_acquisition_timeout=20,
                 liveness_check_timeout=5,  # so that a long job outlives a restart of the server
-                notifications_min_severity="OFF",
                 telemetry_disabled=True,
             )
         except (DriverError, ValueError) as error:
@@ -41,10 +46,7 @@ class Connection:
         except Neo4jError as error:
             raise self._refusal(error) from error
         except (DriverError, ValueError) as error:  # ValueError: the host name is unknown
-            raise KgstoreError(
-                f"No Neo4j server answers at {self._address}. Start it or correct NEO4J_URI, or "
-                "unset that to use kgstore's own server."
-            ) from error
+            raise self._unreachable(error) from error
         if tuple(map(int, re.findall(r"\d+", agent)[1:3])) < OLDEST_SERVER:
             raise KgstoreError(f"The server is {agent}, which is too old. Use Neo4j 5.26 or later.")
 
@@ -55,23 +57,39 @@ class Connection:
     def transaction(self, *, write: bool) -> Iterator[Transaction]:
         """Commit if `write` and the block ends normally. Otherwise nothing is kept."""
         mode = WRITE_ACCESS if write else READ_ACCESS
+        with self._session(mode) as session, session.begin_transaction() as transaction:
+            yield transaction
+            if not write:
+                transaction.rollback()
+
+    def last_transaction(self) -> frozenset[str]:
+        """The server's bookmark of the latest commit, whoever made it."""
+        with self._session(READ_ACCESS) as session:
+            session.begin_transaction().commit()
+            return session.last_bookmarks().raw_values
+
+    def run_in_steps(self, statement: str) -> None:
+        """Run a statement that commits as it goes."""
+        with self._session(WRITE_ACCESS) as session:
+            session.run(statement).consume()
+
+    def change_schema(self, statement: str) -> None:
+        """Run an idempotent statement. Two such changes can deadlock, so the driver retries."""
+        with self._session(WRITE_ACCESS) as session:
+            session.execute_write(lambda transaction: transaction.run(statement).consume())
+
+    @contextmanager
+    def _session(self, mode: str) -> Iterator[Session]:
         with (
             self._explaining(),
             self._driver.session(
                 database=self._database,
                 default_access_mode=mode,
                 bookmark_manager=self._driver.execute_query_bookmark_manager,
+                notifications_min_severity="OFF",  # set on the driver, an old server seems absent
             ) as session,
-            session.begin_transaction() as transaction,
         ):
-            yield transaction
-            if not write:
-                transaction.rollback()
-
-    def change_schema(self, statement: str) -> None:
-        """Run an idempotent statement. Two such changes can deadlock, so the driver retries."""
-        with self._explaining():
-            self._driver.execute_query(statement, database_=self._database)
+            yield session
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -85,8 +103,33 @@ class Connection:
                 "run the same command again, once the server is up if it is your own."
             ) from error
 
+    def _unreachable(self, error: Exception) -> KgstoreError:
+        causes = "".join(format_exception(error))  # the driver wraps the cause several times over
+        if "CERTIFICATE_VERIFY_FAILED" in causes:
+            return KgstoreError(
+                f"The server at {self._address} has a certificate that is not trusted. If it "
+                "signed that itself, write +ssc in place of +s in NEO4J_URI."
+            )
+        if "BoltSecurityError" in causes:
+            return KgstoreError(
+                f"The server at {self._address} answers, but not with encryption. If it has "
+                "none, leave the +s or +ssc out of NEO4J_URI."
+            )
+        if "Unable to retrieve routing" in causes and "+s" in self._address:
+            remedy = "or try bolt+s:// there, which tells what is wrong with its encryption"
+        else:
+            remedy = "or unset that to use kgstore's own server"
+        return KgstoreError(
+            f"No Neo4j server answers at {self._address}. Start it or correct NEO4J_URI, {remedy}."
+        )
+
     def _refusal(self, error: Neo4jError) -> KgstoreError:
         code, reason = error.code or "", (error.message or "").partition("\n")[0].rstrip(". ")
+        if code.endswith("CredentialsExpired") or "must be changed" in (error.message or ""):
+            return KgstoreError(
+                f"The password of {self._username!r} at {self._address} must be changed before it "
+                "can be used. Change it in Neo4j Browser or cypher-shell, and set NEO4J_PASSWORD."
+            )
         if isinstance(error, AuthError) or code.endswith("AuthenticationRateLimit"):
             return KgstoreError(
                 f"Neo4j at {self._address} refused the password for {self._username!r}. "
@@ -106,9 +149,10 @@ class Connection:
                 "run `kgstore db stop` (or restart your own server), and run the command again."
             )
         if code.endswith("DatabaseUnavailable"):
-            return KgstoreError(
+            return DamagedDatabaseError(
                 "Neo4j answers, but its database is not up, and its debug.log says why. Run "
-                "`kgstore db stop` (or restart your own server), and run the command again."
+                "`kgstore db stop` (or restart your own server), and run the command again. If "
+                "the local Neo4j's log is damaged, run `kgstore db repair`."
             )
         if error.is_retryable():
             return KgstoreError(f"Neo4j undid the step: {reason}. Run the same command again.")

@@ -1,8 +1,9 @@
 """Adding facts, as a plan of small transactions that any later ingest can pick up from."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,17 +14,29 @@ from kgstore.errors import KgstoreError
 from kgstore.facts import Facts
 from kgstore.graph import Graph
 from kgstore.limits import MAX_RELATIONS
+from kgstore.records import Triple
+from kgstore.store import batches, removal, review
+from kgstore.store.batches import Batch
+from kgstore.store.candidates import stored_candidates
 from kgstore.store.keys import ADDED_LABEL
 from kgstore.store.reading import read_graph, relation_names
-from kgstore.store.review import Edge, accepted_edges, candidate_edges
+from kgstore.store.selection import Scope
 from kgstore.store.view import View
 
 BATCH = 50_000  # facts or entities in a transaction, which Neo4j holds in its heap
 
-Write = Callable[[View], int]  # gives the number of facts that it added
+Write = Callable[[View], int]  # gives the number of facts that it added, or minus those it removed
 
 
-def plan(view: View, facts: Facts) -> list[Write]:
+@dataclass(frozen=True)
+class Replacement:
+    """Ingested facts within `scope` go unless the files state them, and `batch` records it all."""
+
+    batch: Batch
+    scope: Scope
+
+
+def plan(view: View, facts: Facts, replacement: Replacement | None = None) -> list[Write]:
     """The writes that are still needed. There are none once the database holds all of `facts`."""
     relations = list(facts.frame["relation"].unique())
     if len({*view.types, *relations}) > MAX_RELATIONS:
@@ -38,12 +51,29 @@ def plan(view: View, facts: Facts) -> list[Write]:
     wanted, added = _number(known, facts)
     present = known.renumbered(wanted.entities, wanted.relations).contains(wanted.triples)
     new = wanted.triples[~present]  # sorted by head, so a node's edges lie together on disk
-    return [
+    batch = replacement.batch if replacement else None
+    writes: list[Write] = [
         *_entity_writes(view, facts, added),
         *_relation_writes(view, facts, relations),
-        *_review_writes(view, wanted, any_present=bool(present.any())),
-        *(partial(_add_facts, wanted, new[i : i + BATCH]) for i in range(0, len(new), BATCH)),
+        *_review_writes(view, wanted, any_present=bool(present.any()), replacing=bool(batch)),
+        *(
+            partial(_add_facts, wanted, new[i : i + BATCH], batch)
+            for i in range(0, len(new), BATCH)
+        ),
     ]
+    if replacement:  # last, so that a command that is killed has lost nothing
+        stale = stale_facts(view, facts, replacement.scope)
+        for i in range(0, len(stale), BATCH):
+            writes.append(partial(_remove_facts, stale[i : i + BATCH], replacement.batch))
+    return writes
+
+
+def stale_facts(view: View, facts: Facts, scope: Scope) -> list[Triple]:
+    """The facts within `scope` that came from files, were not accepted, and are not in `facts`."""
+    ingested = read_graph(view, ingested_only=True)
+    stated = _number(ingested, facts)[0].renumbered(ingested.entities, ingested.relations)
+    lacking = ingested.decode(ingested.triples[~stated.contains(ingested.triples)])
+    return [triple for triple in lacking if triple in scope]
 
 
 def _number(known: Graph, facts: Facts) -> tuple[Graph, list[str]]:
@@ -71,10 +101,9 @@ def _number(known: Graph, facts: Facts) -> tuple[Graph, list[str]]:
 
 
 def _entity_writes(view: View, facts: Facts, added: list[str]) -> Iterator[Write]:
-    label = "Entity" if view.owned else ADDED_LABEL
     rows = [(id_, facts.names.get(id_, id_), facts.labels.get(id_)) for id_ in added]
     for i in range(0, len(rows), BATCH):
-        yield _write("ingest/add_entities", name=label, entities=rows[i : i + BATCH])
+        yield _write("ingest/add_entities", name=view.own_label, entities=rows[i : i + BATCH])
     if not view.owned:  # the user's own nodes keep their properties
         return
     nodes = view.entities
@@ -97,23 +126,30 @@ def _relation_writes(view: View, facts: Facts, relations: list[str]) -> Iterator
         yield _write("ingest/add_relations", relations=rows, ids=[row[0] for row in rows])
 
 
-def _review_writes(view: View, wanted: Graph, *, any_present: bool) -> Iterator[Write]:
-    """An ingested fact is a candidate no more, and no longer rests on having been accepted."""
-    if _among(wanted, candidate_edges(view)):
-        yield partial(_settle, "runs/take_candidates", candidate_edges, wanted)
-    if any_present and _among(wanted, accepted_edges(view)):
-        yield partial(_settle, "ingest/keep_accepted", accepted_edges, wanted)
+def _review_writes(
+    view: View, wanted: Graph, *, any_present: bool, replacing: bool
+) -> Iterator[Write]:
+    """An ingested fact is a candidate no more, and no `undo` of an earlier batch deletes it.
+
+    One replacement leaves what another added undoable, as they are undone in turn.
+    """
+    edges = [edge.triple for edge in stored_candidates(view)]
+    if any_present:
+        edges += [edge.triple for edge in review.undoable_facts(view, accepted_only=replacing)]
+    triples = wanted.encode(edges)
+    if stated := set(compress(edges, wanted.contains(triples) & (triples >= 0).all(axis=1))):
+        yield partial(_settle, stated, replacing)
 
 
-def _among(wanted: Graph, edges: list[Edge]) -> list[Edge]:
-    triples = wanted.encode(edge.triple for edge in edges)
-    stated = wanted.contains(triples) & (triples >= 0).all(axis=1)
-    return [edge for edge, is_stated in zip(edges, stated, strict=True) if is_stated]
-
-
-def _settle(file: str, read: Callable[[View], list[Edge]], wanted: Graph, view: View) -> int:
-    view.run(file, numbers=[edge.number for edge in _among(wanted, read(view))])
+def _settle(stated: set[Triple], replacing: bool, view: View) -> int:
+    review.settle(view, stated, accepted_only=replacing)
     return 0
+
+
+def _remove_facts(triples: list[Triple], batch: Batch, view: View) -> int:
+    removed = removal.remove(view, triples, batch, ingested_only=True).changed
+    removal.set_aside_unused(view, removed)
+    return -len(removed)
 
 
 def _write(file: str, *, name: str = "", **rows: Any) -> Write:
@@ -124,7 +160,7 @@ def _write(file: str, *, name: str = "", **rows: Any) -> Write:
     return write
 
 
-def _add_facts(graph: Graph, triples: Ints, view: View) -> int:
+def _add_facts(graph: Graph, triples: Ints, batch: Batch | None, view: View) -> int:
     entities, ends = np.unique(triples[:, ::2], return_inverse=True)
     heads, tails = ends.reshape(-1, 2).T
     [(right,)] = view.run(
@@ -134,9 +170,12 @@ def _add_facts(graph: Graph, triples: Ints, view: View) -> int:
         heads=heads.tolist(),
         relations=triples[:, 1].tolist(),
         tails=tails.tolist(),
+        batch=batch and batch.id,
     )
     if right != len(triples):
         raise KgstoreError(
             "This release of Neo4j gave facts the wrong type, so they were not kept. Upgrade it."
         )
+    if batch:
+        batches.count(view, batch, "added", len(triples))
     return len(triples)

@@ -9,12 +9,16 @@ from neo4j import Record, Transaction
 from kgstore.cypher import statement
 from kgstore.errors import KgstoreError, UnknownNameError
 from kgstore.folders import make_private_folder, write_private_file
+from kgstore.sensitive import is_secret_name, look_secret
 from kgstore.store.naming import named_statement
 
 Keys = dict[str, list[str]]  # properties by label; a node takes the first label that identifies it
 
 ADDED_LABEL = "KgEntity"  # of the entities that `ingest --write` adds to a user's own graph
-_RECORD_LABELS = {"KgStore", "KgRelation", "KgRule", "KgRun", "KgRejection"}
+_RECORD_LABELS = {
+    *("KgStore", "KgRelation", "KgRule", "KgRun", "KgRejection"),
+    *("KgBatch", "KgRemoval", "KgRemovedEntity"),
+}
 _USUAL_KEYS = ("id", "key", "uuid", "uid", "uri", "iri", "code", "name", "title")
 _SAMPLE = 10_000
 
@@ -34,6 +38,11 @@ def parse_keys(transaction: Transaction, texts: Sequence[str]) -> Keys:
             raise UnknownNameError("label", text.partition(".")[0], labels)
         label = max(matches, key=len)
         name = text.removeprefix(f"{label}.")
+        if is_secret_name(name):
+            raise KgstoreError(
+                f"The name {name!r} marks a secret, which kgstore never reads, and keys are "
+                f"printed. Choose another property with --key {label}.PROPERTY."
+            )
         if not transaction.run(named_statement("graph/has_property", label), name=name).value()[0]:
             known = [f"{label}.{row['property']}" for row in _properties(transaction, label)]
             raise UnknownNameError("property", text, known)
@@ -60,27 +69,38 @@ def choose_keys(transaction: Transaction, given: Keys) -> Keys:
     `--label` plays no part, so an entity has the same id whichever labels a command is given.
     """
     labels = read_labels(transaction)
-    keys = {label: key for label, key in given.items() if label in labels}
-    if ADDED_LABEL in labels:
-        keys[ADDED_LABEL] = ["id"]
     constraints = transaction.run(statement("graph/constraints")).values()
-    for label, key in sorted(constraints, key=lambda c: (len(c[1]), -_usualness(c[1][0]), c)):
-        if label in labels:
+    constraints.sort(key=lambda c: (len(c[1]), -_usualness(c[1][0]), c))
+    keys: Keys = {}
+    for label, key in (*given.items(), (ADDED_LABEL, ["id"]), *constraints):
+        if label in labels and not any(map(is_secret_name, key)):
             keys.setdefault(label, key)
-    guesses = {
-        label: max(rows, key=_merit)
-        for label in labels
-        if label not in keys
-        and (rows := [row for row in _properties(transaction, label) if row["share"] >= 0.5])
-    }
+    guesses = _guesses(transaction, keys)
     # The wider label first, so that a :Person:Actor is a Person like any other.
     for label in sorted(guesses, key=lambda label: -guesses[label]["nodes"]):
-        keys[label] = [guesses[label]["property"]]
+        if not look_secret(guesses[label]["examples"]):
+            keys[label] = [guesses[label]["property"]]
     return keys
 
 
+def doubtful_keys(transaction: Transaction, keys: Keys) -> dict[str, str]:
+    """By label, the property that `choose_keys` passed over because its values look secret."""
+    return {label: row["property"] for label, row in _guesses(transaction, keys).items()}
+
+
+def _guesses(transaction: Transaction, keys: Keys) -> dict[str, Record]:
+    return {
+        label: max(rows, key=_merit)
+        for label in read_labels(transaction)
+        if label not in keys
+        and (rows := [row for row in _properties(transaction, label) if row["share"] >= 0.5])
+    }
+
+
 def _properties(transaction: Transaction, label: str) -> list[Record]:
-    return list(transaction.run(named_statement("graph/properties", label), sample=_SAMPLE))
+    secret = list(filter(is_secret_name, transaction.run(statement("graph/property_keys")).value()))
+    query = named_statement("graph/properties", label)
+    return list(transaction.run(query, sample=_SAMPLE, secret=secret))
 
 
 def _usualness(name: str) -> int:
@@ -89,8 +109,9 @@ def _usualness(name: str) -> int:
     return len(_USUAL_KEYS) if name.endswith(("Id", "ID", "_id")) else 0
 
 
-def _merit(row: Record) -> tuple[float, int, bool, float, str]:
+def _merit(row: Record) -> tuple[float, int, bool, bool, float, str]:
     """Leave out the fewest nodes, but keep to a usual key that only a few of them lack."""
     usual = _usualness(row["property"])
     share = row["share"] + (0.02 if usual else 0)
-    return share, usual, row["textual"], -row["length"], row["property"]
+    harmless = not look_secret(row["examples"])
+    return share, usual, harmless, row["textual"], -row["length"], row["property"]

@@ -29,6 +29,23 @@ def candidate_properties(
     }
 
 
+def merge_proposals(proposals: list[Properties]) -> Properties:
+    """One relationship's properties: those of the first proposal, which carries the others."""
+    newest, *earlier = proposals
+    if not earlier:
+        return newest
+    return newest | {
+        "earlier": [json.dumps(proposal, ensure_ascii=False) for proposal in earlier],
+        "earlier_runs": [proposal["run"] for proposal in earlier],
+    }
+
+
+def split_proposals(stored: Properties) -> list[Properties]:
+    """The inverse of `merge_proposals`."""
+    newest = {key: value for key, value in stored.items() if not key.startswith("earlier")}
+    return [newest, *map(json.loads, stored.get("earlier", ()))]
+
+
 def to_candidate(head: str, tail: str, stored: Properties, names: dict[str, str]) -> Candidate:
     return Candidate(
         head,

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgstore.adjacency import Ints
+from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
+from kgstore.store.keys import doubtful_keys
 from kgstore.store.naming import relation_of
+from kgstore.store.selection import Scope
 from kgstore.store.view import View
 
 
@@ -26,7 +29,26 @@ def coverage(view: View) -> Coverage:
     return Coverage(keys, view.node_count - identified)
 
 
-def read_graph(view: View, only: Sequence[str] = ()) -> Graph:
+def require_keys(view: View) -> None:
+    """Refuse to go on without nodes that only a secret-looking value tells apart."""
+    for label, name in {} if view.owned else doubtful_keys(view.transaction, view.keys).items():
+        chosen = list(view.selection.labels)
+        if view.run("graph/needs_key", name=label, keyed=list(view.keys), chosen=chosen)[0][0]:
+            raise KgstoreError(
+                f"The property that best tells the {label} nodes apart is {name!r}, but its values "
+                f"look like secrets or hashes, and keys are printed. Choose one with --key "
+                f"{label}.PROPERTY, which may be that one, or leave the nodes out with --label."
+            )
+
+
+def scope_of(view: View) -> Scope:
+    """The edges among the chosen labels, of the chosen types."""
+    selection = view.selection
+    entities = view.entities.numbers.keys() if selection.labels else None
+    return Scope(entities, set(selection.types) or None)
+
+
+def read_graph(view: View, only: Sequence[str] = (), *, ingested_only: bool = False) -> Graph:
     """Entities and relations come in sorted order, and parallel relationships count once."""
     nodes = view.entities
     entities = sorted(nodes.numbers)
@@ -34,7 +56,8 @@ def read_graph(view: View, only: Sequence[str] = ()) -> Graph:
     places = np.full(numbers.max(initial=0) + 2, -1, np.int32)  # the last is for any higher number
     places[numbers] = np.arange(len(entities))
     pairs: dict[str, Ints] = {}
-    for type_, heads, tails in view.run("graph/facts", only=only):
+    file = "graph/ingested_facts" if ingested_only else "graph/facts"
+    for type_, heads, tails in view.run(file, only=only):
         ends = places.take(np.array([heads, tails], np.int64).T, mode="clip")
         if len(ends := ends[(ends >= 0).all(axis=1)]):
             pairs[relation_of(type_)] = ends.astype(np.int64)

@@ -28,6 +28,7 @@ _HARMLESS = re.compile(
     r"|db\.(labels|relationshiptypes|propertykeys|info|ping|schema\.\w+)|dbms\.components"
     r"|db\.index\.(fulltext|vector)\.query(nodes|relationships)"
 )
+_BUILT_IN_FUNCTION = re.compile(r"(coll|string)\.\w+")  # from Cypher 25
 _REFUSED = re.compile(r"load csv|terminate transactions?|alter current user")
 
 
@@ -39,7 +40,8 @@ def require_harmless(query: str) -> None:
     if clause := _REFUSED.search(words):
         raise KgstoreError(f"`query` only reads the graph, so it refuses {clause[0].upper()}.")
     for call in _CALL.finditer(words):
-        if not _HARMLESS.fullmatch(name := (call[1] or call[2]).replace(" ", "")):
+        name = (call[1] or call[2]).replace(" ", "")
+        if not (_HARMLESS.fullmatch(name) or (call[2] and _BUILT_IN_FUNCTION.fullmatch(name))):
             raise KgstoreError(
                 f"`query` only reads the graph, and cannot tell what {name} would do. "
                 "Run it in Neo4j Browser."

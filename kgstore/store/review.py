@@ -1,13 +1,15 @@
-"""Accepting and rejecting candidates, and undoing either."""
+"""Accepting and rejecting candidates, and taking either back."""
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from typing import Literal
 
 from kgstore.records import Triple
-from kgstore.store.entities import read_keyed
+from kgstore.store import batches
+from kgstore.store.batches import Batch
+from kgstore.store.candidates import revise_candidates, take_candidates
 from kgstore.store.naming import relation_of
 from kgstore.store.properties import Properties
 from kgstore.store.view import View
@@ -16,133 +18,136 @@ Decision = Literal["accept", "reject"]
 
 
 @dataclass(frozen=True)
-class Edge:
-    """A candidate, an accepted fact or a rejection."""
+class Decided:
+    """A rejection, or a fact that a batch added."""
 
     triple: Triple
     number: int  # of its relationship or node, within one transaction
-    confidence: float | None  # None: rejected without having been a candidate
-    run: str | None
-    undo: str = "[]"  # JSON: the properties of the candidates that it was made from
+    confidence: float | None  # None: it was never a candidate
+    batch: str | None  # None: it was decided in format 1
+    undo: str  # JSON: the proposals that it was made from
+    overruled: str | None = None  # the batch of the rejection that it replaced, or "" for none
+
+    @property
+    def proposals(self) -> list[Properties]:
+        return list(json.loads(self.undo))
+
+    @property
+    def run(self) -> str | None:
+        return next((proposal["run"] for proposal in self.proposals), None)
 
 
 @dataclass(frozen=True)
-class Reviewed:
+class Changes:
+    """What became of the edges that a command was given."""
+
     changed: list[Triple]
     skipped: dict[str, list[Triple]]  # by reason
 
-
-def candidate_edges(view: View) -> list[Edge]:
-    return [
-        Edge((view.entity(head), relation, view.entity(tail)), number, *rest)
-        for number, head, relation, tail, *rest in view.run("runs/candidate_edges")
-    ]
-
-
-def accepted_edges(view: View) -> list[Edge]:
-    return [
-        Edge((view.entity(head), relation_of(type_), view.entity(tail)), number, *rest)
-        for number, head, type_, tail, *rest in view.run("review/accepted")
-    ]
-
-
-def rejected_edges(view: View) -> list[Edge]:
-    """Rejections by today's ids, even those recorded when the graph had other keys."""
-    rows = view.run("review/rejections")
-    renamed = {keys: _renaming(view, keys) for keys in {row["keys"] for row in rows}}
-    return [
-        Edge(
-            (renamed[keys].get(head, head), relation, renamed[keys].get(tail, tail)), number, *rest
+    @classmethod
+    def of(cls, triples: Iterable[Triple], skipped: dict[str, Set[Triple]]) -> "Changes":
+        ordered = dict.fromkeys(triples)
+        listed = {why: [t for t in ordered if t in group] for why, group in skipped.items()}
+        return cls(
+            [triple for triple in ordered if not any(triple in g for g in skipped.values())],
+            {why: group for why, group in listed.items() if group},
         )
-        for number, head, relation, tail, keys, *rest in rows
+
+
+def undoable_facts(view: View, *, accepted_only: bool, batch: str | None = None) -> list[Decided]:
+    rows = view.run("review/undoable_facts", accepted_only=accepted_only, batch=batch)
+    return [
+        Decided((view.entity(head), relation_of(type_), view.entity(tail)), number, *rest)
+        for number, head, type_, tail, *rest in rows
+    ]
+
+
+def rejected_edges(view: View) -> list[Decided]:
+    """Rejections by today's ids, even those recorded when the graph had other keys."""
+    return [
+        Decided((view.renamed(head, keys), relation, view.renamed(tail, keys)), number, *rest)
+        for number, head, relation, tail, keys, *rest in view.run("review/rejections")
     ]
 
 
 def existing_facts(view: View, triples: Sequence[Triple]) -> set[Triple]:
-    edges = [(view.address(h), view.type_of(r), view.address(t)) for h, r, t in triples]
-    [(places,)] = view.run("runs/existing_facts", edges=edges)
+    [(places,)] = view.run("runs/existing_facts", edges=view.addresses(triples))
     return {triples[place] for place in places}
 
 
-def accept(view: View, triples: Sequence[Triple]) -> Reviewed:
+def accept(view: View, triples: Sequence[Triple], batch: Batch) -> Changes:
     """Turn candidates into facts. A rejected candidate may be accepted after all."""
     facts = existing_facts(view, triples)
-    wanted = {triple for triple in triples if triple not in facts}
-    origins = _take_candidates(view, wanted)
-    overruled = [edge for edge in rejected_edges(view) if edge.triple in wanted and edge.run]
-    view.run("review/unreject", numbers=[edge.number for edge in overruled])
-    origins |= {edge.triple: json.loads(edge.undo) for edge in overruled}
+    wanted = set(triples) - facts
+    origins = take_candidates(view, wanted)
+    overruled = {e.triple: e for e in rejected_edges(view) if e.triple in wanted and e.run}
+    view.run("review/unreject", numbers=[edge.number for edge in overruled.values()])
+    origins |= {triple: edge.proposals for triple, edge in overruled.items()}
     by_relation = defaultdict(list)
-    for (head, relation, tail), origin in origins.items():
-        record = {f"kg_{key}": value for key, value in _record(origin).items()}
-        by_relation[relation].append((view.address(head), view.address(tail), record))
+    for triple, proposals in origins.items():
+        record = _record(proposals, batch.id)
+        if triple in overruled:
+            record["overruled"] = overruled[triple].batch or ""
+        properties = {f"kg_{key}": value for key, value in record.items()}
+        head, relation, tail = triple
+        by_relation[relation].append((view.address(head), view.address(tail), properties))
     for relation, rows in by_relation.items():
         view.run("review/accept", name=view.type_of(relation), facts=rows)
-    return _outcome(triples, {"already a fact": facts, "not a candidate": wanted - set(origins)})
+    batches.count(view, batch, "accepted", len(origins))
+    return Changes.of(triples, {"already a fact": facts, "not a candidate": wanted - set(origins)})
 
 
-def reject(view: View, triples: Sequence[Triple]) -> Reviewed:
+def reject(view: View, triples: Sequence[Triple], batch: Batch) -> Changes:
     """Remove candidates and remember them. An edge that no run has proposed yet may be named."""
     facts = existing_facts(view, triples)
     earlier = {edge.triple for edge in rejected_edges(view)}
     wanted = set(triples) - facts - earlier
-    origins, keys = _take_candidates(view, wanted), json.dumps(view.keys)
+    origins = take_candidates(view, wanted)
+    _add_rejections(view, {triple: _record(origins.get(triple, []), batch.id) for triple in wanted})
+    batches.count(view, batch, "rejected", len(wanted))
+    return Changes.of(triples, {"a fact": facts, "already rejected": earlier - facts})
+
+
+def take_back(view: View, facts: Sequence[Decided], rejections: Sequence[Decided]) -> None:
+    """Delete these, and put back what each replaced: a rejection, or a stored run's candidate."""
+    view.run("review/delete_relationships", numbers=[edge.number for edge in facts])
+    view.run("review/unreject", numbers=[edge.number for edge in rejections])
+    edges = [edge for edge in (*facts, *rejections) if edge.run]
+    settled = existing_facts(view, [edge.triple for edge in edges])
+    settled |= {edge.triple for edge in rejected_edges(view)}
+    runs = {row["run"]["id"] for row in view.run("runs/runs")}
+    rejected, proposed = {}, {}
+    for edge in edges:
+        if edge.triple in settled:
+            continue
+        if edge.overruled is not None:
+            rejected[edge.triple] = _record(edge.proposals, edge.overruled or None)
+        elif proposals := [proposal for proposal in edge.proposals if proposal["run"] in runs]:
+            proposed[edge.triple] = proposals
+    _add_rejections(view, rejected)
+    revise_candidates(view, proposed)
+
+
+def settle(view: View, stated: Set[Triple], *, accepted_only: bool = False) -> None:
+    """These facts are candidates no more, and no longer rest on the batch that added them."""
+    take_candidates(view, stated)
+    edges = undoable_facts(view, accepted_only=accepted_only) if stated else []
+    view.run("review/keep_facts", numbers=[e.number for e in edges if e.triple in stated])
+
+
+def _add_rejections(view: View, records: dict[Triple, Properties]) -> None:
     rejections = [
-        {"head": h, "relation": r, "tail": t, "keys": keys, **_record(origins.get((h, r, t), []))}
-        for h, r, t in wanted
+        {"head": head, "relation": relation, "tail": tail, "keys": view.keys_text, **record}
+        for (head, relation, tail), record in records.items()
     ]
     view.run("review/reject", rejections=rejections)
-    return _outcome(triples, {"a fact": facts, "already rejected": earlier - facts})
 
 
-def undo(view: View, triples: Sequence[Triple], *, accepted: bool) -> Reviewed:
-    """Take back accepted facts or rejections. Their candidates return, if their runs remain."""
-    wanted = set(triples)
-    edges = [
-        e for e in (accepted_edges if accepted else rejected_edges)(view) if e.triple in wanted
-    ]
-    file = "review/unaccept" if accepted else "review/unreject"
-    view.run(file, numbers=[edge.number for edge in edges])
-    runs = {row["run"]["id"] for row in view.run("runs/runs")}
-    facts = existing_facts(view, [edge.triple for edge in edges])
-    restored = [
-        (view.address(edge.triple[0]), view.address(edge.triple[2]), candidate)
-        for edge in edges
-        for candidate in json.loads(edge.undo)
-        if candidate["run"] in runs and edge.triple not in facts
-    ]
-    view.run("runs/add_candidates", candidates=restored)
-    reason = "not an accepted candidate" if accepted else "not rejected"
-    return _outcome(triples, {reason: wanted - {edge.triple for edge in edges}})
-
-
-def _take_candidates(view: View, triples: set[Triple]) -> dict[Triple, list[Properties]]:
-    """Delete these candidates and give their properties. Several sources may propose one edge."""
-    found = {edge.number: edge.triple for edge in candidate_edges(view) if edge.triple in triples}
-    taken: dict[Triple, list[Properties]] = {}
-    for number, properties in view.run("runs/take_candidates", numbers=list(found)):
-        taken.setdefault(found[number], []).append(properties)
-    return taken
-
-
-def _record(origins: list[Properties]) -> Properties:
-    best = max(origins, key=lambda candidate: candidate["confidence"], default={})
-    undo = json.dumps(origins, ensure_ascii=False)
-    return {"run": best.get("run"), "confidence": best.get("confidence"), "undo": undo}
-
-
-def _renaming(view: View, old_keys: str) -> dict[str, str]:
-    if json.dumps(view.keys) == old_keys:
-        return {}
-    now = {n: id_ for id_, n in (view.entities.numbers | view.entities.unchosen).items()}
-    before = read_keyed(view.transaction, json.loads(old_keys), ()).numbers
-    return {id_: now[number] for id_, number in before.items() if number in now}
-
-
-def _outcome(triples: Iterable[Triple], skipped: dict[str, set[Triple]]) -> Reviewed:
-    ordered = dict.fromkeys(triples)
-    listed = {why: [t for t in ordered if t in group] for why, group in skipped.items()}
-    return Reviewed(
-        [triple for triple in ordered if not any(triple in group for group in skipped.values())],
-        {why: group for why, group in listed.items() if group},
-    )
+def _record(proposals: list[Properties], batch: str | None) -> Properties:
+    shown = proposals[0] if proposals else {}
+    return {
+        "run": shown.get("run"),
+        "confidence": shown.get("confidence"),
+        "batch": batch,
+        "undo": json.dumps(proposals, ensure_ascii=False),
+    }

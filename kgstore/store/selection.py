@@ -1,6 +1,11 @@
 """The part of a database that a command works on."""
 
+from collections.abc import Set
 from dataclasses import dataclass
+
+from kgstore.records import Triple
+
+Query = tuple[str | None, str, str | None]  # head, relation, tail; None stands for any entity
 
 
 @dataclass(frozen=True)
@@ -10,3 +15,25 @@ class Selection:
     keys: tuple[str, ...] = ()  # each is `Label.property`
     labels: tuple[str, ...] = ()
     types: tuple[str, ...] = ()
+
+    @property
+    def partial(self) -> bool:
+        return bool(self.labels or self.types)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The edges that a command covers, and so may replace. None puts no limit."""
+
+    entities: Set[str] | None = None
+    relations: Set[str] | None = None
+    queries: Set[Query] | None = None
+
+    def __contains__(self, edge: Triple) -> bool:
+        head, relation, tail = edge
+        if self.entities is not None and not (head in self.entities and tail in self.entities):
+            return False
+        if self.relations is not None and relation not in self.relations:
+            return False
+        asked = ((h, relation, t) for h in (head, None) for t in (tail, None))
+        return self.queries is None or any(query in self.queries for query in asked)

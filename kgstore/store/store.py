@@ -13,17 +13,20 @@ from kgstore.errors import KgstoreError, UnknownNameError
 from kgstore.graph import Graph
 from kgstore.progress import log, progress_bar
 from kgstore.records import Candidate, Rule, Run, Step, Triple
-from kgstore.store import reading, review, runs, walks
+from kgstore.store import reading, removal, review, runs, undo, walks
+from kgstore.store.batches import Batch, stored_batches
+from kgstore.store.candidates import revise_candidates, stored_candidates
 from kgstore.store.connection import Connection
 from kgstore.store.keys import Keys, parse_keys, remember_keys
-from kgstore.store.properties import rule_properties, to_candidate, to_rule, to_run
+from kgstore.store.properties import rule_properties, split_proposals, to_candidate, to_rule
 from kgstore.store.readonly import plain, require_harmless
-from kgstore.store.review import Decision, Edge, Reviewed
-from kgstore.store.selection import Selection
+from kgstore.store.review import Changes, Decided, Decision
+from kgstore.store.selection import Scope, Selection
 from kgstore.store.view import FORMAT, View
 
 if TYPE_CHECKING:
     from kgstore.facts import Facts
+    from kgstore.store.ingestion import Replacement
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,9 @@ class Store:
         self._keys: Keys = {}
         self._reported: reading.Coverage | None = None
         with self._reading() as view:
-            self.database_id: str = view.run("database/identify")[0]["id"]
+            [identity] = view.run("database/identify")
+            self.database_id: str = identity["id"]
+            self.database_name: str = identity["name"]
             if view.owned and selection.keys:
                 raise KgstoreError(
                     "--key is for a graph of your own, and this database is empty or was ingested. "
@@ -82,36 +87,39 @@ class Store:
         with self._reading() as view:
             return view.owned
 
+    def version(self) -> frozenset[str]:
+        """A value that changes whenever anyone commits to the database."""
+        return self._connection.last_transaction()
+
     def ingest(self, facts: "Facts") -> int:
         """Add the facts that are new, and give their number. Safe to repeat after any failure."""
-        from kgstore.store.ingestion import Write, plan  # pandas is slow to import
+        return self._ingest(facts, None)[0]
 
-        with self._reading(Selection()) as view:
-            if not (owned := view.owned):
-                plan(view, facts)  # if that refuses, not even a marker has been written
-        if owned:
-            with self._writing() as view:
-                view.run("ingest/claim")
-            self._connection.change_schema(statement("ingest/constrain"))
-        writes, revision, added = deque[Write](), -1, 0
-        with progress_bar("Ingesting") as show:
-            while writes or revision < 0:
-                with self._writing() as view:
-                    if view.revision != revision + 1 or revision < 0:  # another writer came between
-                        writes = deque(plan(view, facts))
-                    revision = view.revision
-                    added += writes.popleft()(view) if writes else 0
-                show(added / max(len(facts.frame), 1), f"{added:,} facts")
-        return added
+    def replace(self, facts: "Facts", batch: Batch) -> tuple[int, int]:
+        """Ingest, and remove the ingested facts that `facts` lacks. Count the added and removed."""
+        from kgstore.store.ingestion import Replacement
+
+        with self._reading() as view:
+            scope = reading.scope_of(view)
+        return self._ingest(facts, Replacement(batch, scope))
+
+    def stale_facts(self, facts: "Facts") -> list[Triple]:
+        """What `replace` would remove."""
+        from kgstore.store.ingestion import stale_facts
+
+        with self._reading() as view:
+            return stale_facts(view.afresh(Selection()), facts, reading.scope_of(view))
 
     def read_graph(self) -> Graph:
         with self._reading() as view:
+            reading.require_keys(view)
             self._report(reading.coverage(view))
             return reading.read_graph(view)
 
     def read_vocabulary(self, more_relations: Sequence[str] = ()) -> Graph:
         """A graph with every name and no facts, for looking up what a user typed."""
         with self._reading() as view:
+            reading.require_keys(view)
             return reading.read_vocabulary(view, more_relations)
 
     def coverage(self) -> reading.Coverage:
@@ -141,106 +149,183 @@ class Store:
         with self._reading() as view:
             return walks.mine_rules(view, min_support, min_jaccard)
 
-    def write_rules(self, rules: Iterable[Rule]) -> None:
-        """Replace the stored rules."""
+    def write_rules(self, rules: Iterable[Rule], relations: Sequence[str] | None = None) -> None:
+        """Replace the stored rules, or only those that are about no other than these relations."""
         rows = [rule_properties(rule, rank) for rank, rule in enumerate(rules, 1)]
         with self._writing() as view:
-            view.run("runs/replace_rules", rules=rows)
+            view.run("runs/replace_rules", rules=rows, relations=relations)
 
     def rules(self) -> list[Rule]:
         with self._reading() as view:
             return [to_rule(row["rule"]) for row in view.run("runs/stored_rules")]
 
-    def write_run(self, run: Run, candidates: Iterable[Candidate]) -> list[Candidate]:
-        """Rank and write the candidates, except facts and rejected edges. Give those written."""
+    def write_run(
+        self, run: Run, candidates: Iterable[Candidate], scope: Scope | None = None
+    ) -> list[Candidate]:
+        """Rank and write the candidates, except facts and rejected edges. Give those written.
+
+        They replace their source's candidates within `scope`, or else of the run's relations.
+        """
+        scope = scope or Scope(relations=set(run.relations or ()) or None)
         with self._writing() as view:
-            return runs.write_run(view, run, candidates)
+            return runs.write_run(view, run, candidates, scope)
 
     def candidates(
         self,
         *,
         run: str | None = None,
-        source: str | None = None,
         relations: Sequence[str] | None = None,
         head: str | None = None,
         tail: str | None = None,
         min_confidence: float | None = None,
         limit: int | None = None,
     ) -> list[Candidate]:
-        """The most confident first, and then by rank."""
+        """The most confident first, and then by rank. With a `run`, as that run proposed them."""
         with self._reading() as view:
             rows = view.run(
                 "runs/candidates",
                 run=run,
-                source=source,
                 relations=list(relations or self._selection.types) or None,
                 head=None if head is None else view.address(head),
                 tail=None if tail is None else view.address(tail),
                 min_confidence=min_confidence,
                 limit=2**62 if limit is None else limit,
             )
-            return [
-                to_candidate(view.entity(h), view.entity(t), stored, view.entities.names)
+            proposals = [
+                (view.entity(h), view.entity(t), proposal)
                 for h, t, stored in rows
+                for proposal in (split_proposals(stored) if run else [stored])
+                if run in (None, proposal["run"])
             ]
+            proposals.sort(key=lambda row: (-row[2]["confidence"], row[2]["rank"]))
+            return [to_candidate(*row, view.entities.names) for row in proposals]
+
+    def confidences(self) -> dict[Triple, float]:
+        """The candidates in brief."""
+        with self._reading() as view:
+            scope, edges = reading.scope_of(view), stored_candidates(view)
+        listed = (e for e in edges[::-1] if not e.is_fact and e.addressable and e.triple in scope)
+        return {edge.triple: edge.confidence for edge in listed}
 
     def runs(self) -> list[Run]:
         """Newest first."""
         with self._reading() as view:
-            return [to_run(row["run"]) for row in view.run("runs/runs")]
+            return runs.stored_runs(view)
 
     def rejections(self) -> list[Triple]:
         with self._reading() as view:
             return [edge.triple for edge in review.rejected_edges(view)]
 
-    def reviewable(self, decision: Decision, *, undo: bool) -> list[Edge]:
-        """The candidates, or with `undo` the edges that were given this decision."""
-        decided = review.accepted_edges if decision == "accept" else review.rejected_edges
+    def decided(self, decision: Decision) -> list[Decided]:
+        """The edges on which this decision can be taken back."""
         with self._reading() as view:
-            edges = (decided if undo else review.candidate_edges)(view)
-            chosen, types = view.entities.numbers, self._selection.types
-        return [
-            edge
-            for edge in edges
-            if edge.triple[0] in chosen and edge.triple[2] in chosen
-            if not types or edge.triple[1] in types
-        ]
+            scope = reading.scope_of(view)
+            return [edge for edge in undo.decided_edges(view, decision) if edge.triple in scope]
 
     def review(
-        self, decision: Decision, triples: Sequence[Triple], *, undo: bool = False
-    ) -> Reviewed:
+        self, batch: Batch, *, accept: Sequence[Triple] = (), reject: Sequence[Triple] = ()
+    ) -> tuple[Changes, Changes]:
+        """Make both kinds of decision at once, and give what became of each."""
         with self._writing() as view:
-            if undo:
-                return review.undo(view, triples, accepted=decision == "accept")
-            return (review.accept if decision == "accept" else review.reject)(view, triples)
+            return review.accept(view, accept, batch), review.reject(view, reject, batch)
 
-    def clear(self, *, run: str | None = None, rejections: bool = False) -> Counts:
+    def remove(self, batch: Batch, triples: Sequence[Triple]) -> Changes:
+        with self._writing() as view:
+            return removal.remove(view, triples, batch)
+
+    def batches(self) -> list[Batch]:
+        """Those that can be undone, newest first."""
+        with self._reading() as view:
+            return stored_batches(view)
+
+    def undo(self, batch: str | None = None) -> undo.Undone:
+        """Take back the batch with this id, or else the latest."""
+        with self._reading() as view:  # a refusal must not leave even a marker
+            chosen = undo.choose_batch(view, batch).id
+        with self._writing() as view:
+            return undo.undo_batch(view, undo.choose_batch(view, chosen))
+
+    def undo_decisions(self, decision: Decision, triples: Sequence[Triple]) -> Changes:
+        with self._writing() as view:
+            return undo.undo_decisions(view, decision, triples)
+
+    def clear(
+        self, *, run: str | None = None, rejections: bool = False, history: bool = False
+    ) -> Counts:
         """Delete one run, or every run and rule, and count what went. Facts always stay."""
         if run is not None and run not in (known := [stored.id for stored in self.runs()]):
             raise UnknownNameError("run", run, known)
         with self._reading() as view:
-            if not view.marked:  # kgstore never wrote here, and need not start now
+            if view.format is None:  # kgstore never wrote here, and need not start now
                 return Counts(0, 0, 0, 0)
+            scope, partial = reading.scope_of(view), self._selection.partial
+            relations = reading.read_graph(view).relations if partial else None
         with self._writing() as view:
             before = _counts(view)
-            view.run("runs/clear", run=run, rejections=rejections)
+            runs.clear_runs(view, run, scope)
+            if run is None:
+                view.run("runs/replace_rules", rules=[], relations=relations)
+            if rejections:
+                runs.clear_rejections(view, run, scope)
+            if history:
+                view.run("batches/forget")
             if not view.owned:
                 view.run("database/unmark")
             return Counts(*map(sub, astuple(before), astuple(_counts(view))))
 
+    def _ingest(self, facts: "Facts", replacement: "Replacement | None") -> tuple[int, int]:
+        from kgstore.store.ingestion import Write, plan  # pandas is slow to import
+
+        with self._reading() as view:
+            if not (owned := view.owned):  # if these refuse, not even a marker has been written
+                reading.require_keys(view)
+                plan(view.afresh(Selection()), facts)
+        if owned:
+            with self._writing() as view:
+                view.run("ingest/claim")
+            self._connection.change_schema(statement("ingest/constrain"))
+        writes, revision, added, removed = deque[Write](), -1, 0, 0
+        with progress_bar("Ingesting") as show:
+            while writes or revision < 0:
+                with self._writing() as view:
+                    if view.revision != revision + 1 or revision < 0:  # another writer came between
+                        writes = deque(plan(view, facts, replacement))
+                    revision = view.revision
+                    change = writes.popleft()(view) if writes else 0
+                added, removed = added + max(change, 0), removed + max(-change, 0)
+                show(added / max(len(facts.frame), 1), f"{added:,} facts")
+        return added, removed
+
     @contextmanager
-    def _reading(self, selection: Selection | None = None) -> Iterator[View]:
+    def _reading(self) -> Iterator[View]:
         with self._connection.transaction(write=False) as transaction:
-            yield View(transaction, selection or self._selection, self._keys)
+            yield View(transaction, self._selection, self._keys)
 
     @contextmanager
     def _writing(self) -> Iterator[View]:
         """A view of the whole graph, which no other kgstore process is writing to."""
         with self._connection.transaction(write=True) as transaction:
             transaction.run(statement("database/mark"), format=FORMAT).consume()
+            view = View(transaction, Selection(), self._keys)
+        if view.format != FORMAT:
+            self._upgrade(owned=view.owned)
+        with self._locked() as view:
+            yield view
+
+    @contextmanager
+    def _locked(self) -> Iterator[View]:
         with self._connection.transaction(write=True) as transaction:
             transaction.run(statement("database/lock")).consume()
             yield View(transaction, Selection(), self._keys)
+
+    def _upgrade(self, *, owned: bool) -> None:
+        """Bring format 1 up to date. It can be read as it is, so this waits for the first write."""
+        log.info("Upgrading the database to kgstore's format %d...", FORMAT)
+        if owned:
+            self._connection.run_in_steps(statement("migration/mark_ingested"))
+        with self._locked() as view:
+            revise_candidates(view, {})  # merges the edges that were stored twice
+            view.run("migration/set_format", format=FORMAT)
 
     def _report(self, coverage: reading.Coverage) -> None:
         if coverage == self._reported:

@@ -1,7 +1,8 @@
 """One transaction's view of the graph, whether kgstore ingested it or it is the user's own."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,12 +10,13 @@ from neo4j import Record, Transaction
 
 from kgstore.cypher import statement
 from kgstore.errors import KgstoreError, UnknownNameError
+from kgstore.records import Triple
 from kgstore.store.entities import Entities, read_ingested, read_keyed
-from kgstore.store.keys import Keys, choose_keys
+from kgstore.store.keys import ADDED_LABEL, Keys, choose_keys
 from kgstore.store.naming import CANDIDATE, quoted, relation_of, type_of
 from kgstore.store.selection import Selection
 
-FORMAT = 1
+FORMAT = 2
 
 Address = str | int  # an ingested entity's id, or else its node's number in this transaction
 
@@ -35,6 +37,7 @@ class View:
     | `(n:Entity)`             | any entity, of the chosen labels      |
     | `head.id`, `tail.id`     | that entity's address                 |
     | `:!KG_CANDIDATE`         | any fact, of the chosen types         |
+    | `$escaped`               | each escaped type, by its relation    |
     """
 
     def __init__(self, transaction: Transaction, selection: Selection, given_keys: Keys) -> None:
@@ -43,16 +46,27 @@ class View:
         if (state["format"] or FORMAT) > FORMAT:
             raise KgstoreError(
                 f"This database is in kgstore's format {state['format']}, and this version reads "
-                f"only format {FORMAT}. Upgrade kgstore."
+                f"formats up to {FORMAT}. Upgrade kgstore."
             )
-        self.marked: bool = state["format"] is not None
+        self.format: int | None = state["format"]  # None: kgstore has never written here
         self.node_count: int = state["nodes"]
         self.revision: int = state["revision"]
         self.owned: bool = state["nodes"] <= 0 or (state["ingested"] and state["entities"] > 0)
+        self.own_label = "Entity" if self.owned else ADDED_LABEL  # of the nodes that kgstore makes
+        self._renamings: dict[str, dict[str, str]] = {}
+
+    def afresh(self, selection: Selection | None = None) -> "View":
+        """The same transaction, with nothing remembered from before its latest writes."""
+        return View(self.transaction, selection or self.selection, self._given_keys)
 
     @cached_property
     def keys(self) -> Keys:
         return {} if self.owned else choose_keys(self.transaction, self._given_keys)
+
+    @cached_property
+    def keys_text(self) -> str:
+        """What a record that names entities by id keeps, for `renamed`."""
+        return json.dumps(self.keys)
 
     @cached_property
     def entities(self) -> Entities:
@@ -72,8 +86,25 @@ class View:
     def address(self, entity: str) -> Address:
         return entity if self.owned else self.entities.numbers.get(entity, -1)
 
-    def entity(self, address: Address) -> str:
-        return address if isinstance(address, str) else self._ids[address]
+    def addresses(self, triples: Iterable[Triple]) -> list[tuple[Address, str, Address]]:
+        return [(self.address(h), self.type_of(r), self.address(t)) for h, r, t in triples]
+
+    def entity(self, address: Address | None) -> str:
+        """The id of the entity at this address, or "" for a node that is no entity."""
+        return address if isinstance(address, str) else self._ids.get(address, "")
+
+    def own_id(self, entity: str) -> str:
+        """The `id` property of an entity that kgstore made."""
+        return entity if self.owned else entity.removeprefix(f"{ADDED_LABEL}:")
+
+    def renamed(self, entity: str, keys_text: str) -> str:
+        """Today's id of the entity that had this id under those keys."""
+        if keys_text == self.keys_text:
+            return entity
+        if keys_text not in self._renamings:
+            before = read_keyed(self.transaction, json.loads(keys_text), ()).numbers
+            self._renamings[keys_text] = {id_: self.entity(n) for id_, n in before.items()}
+        return self._renamings[keys_text].get(entity) or entity
 
     def run(
         self, file: str, *, only: Sequence[str] = (), name: str = "", **parameters: Any
@@ -96,6 +127,8 @@ class View:
                 return f"id({match['end']})"
             return f"({match['found']} WHERE id({match['found']}) = {match['address']})"
 
+        if "$escaped" in statement(file):
+            parameters["escaped"] = {r: type_ for r, type_ in self.types.items() if r != type_}
         query = _PATTERNS.sub(fitted, statement(file))
         return list(self.transaction.run(query, parameters))
 
@@ -107,5 +140,6 @@ class View:
         return self.selection.types
 
     @cached_property
-    def _ids(self) -> dict[int, str]:
-        return {number: entity for entity, number in self.entities.numbers.items()}
+    def _ids(self) -> dict[int | None, str]:
+        known = self.entities.numbers | self.entities.unchosen
+        return {number: entity for entity, number in known.items()}

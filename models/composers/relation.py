@@ -24,6 +24,7 @@ from kgstore.records import Candidate, Evidence
 WITNESSES = 3
 SEARCHED_SCORES = 15_000_000  # queries × entities, in the search for the best pairs
 LISTED = 100_000  # of their answers, in all
+DEPTH = 100  # every list up to this long is cut from one search, and so starts the same way
 UNJOINED_SHARE = 0.25  # of the best pairs, kept for those that no path joins
 
 
@@ -101,15 +102,16 @@ class ComposedRelation:
             )
             starts = random.permutation(np.setdiff1d(starts, along.heads))[: budget // 4]
             stranded.append(np.column_stack([starts, 0 * starts + step]))
-        heads = random.permutation(self.along.heads)[: max(budget // 2, top)]
+        depth = max(top, DEPTH)
+        heads = random.permutation(self.along.heads)[: max(budget // 2, depth)]
         queries = np.concatenate([np.column_stack([heads, 0 * heads]), *stranded])
-        each = min(top, max(LISTED // len(queries), top // len(heads)) + 3)
+        each = min(depth, max(LISTED // len(queries), depth // len(heads)) + 3)
         _, triples, scores = barred.best_answers(self._ask, queries, each, self.scorer.device)
         order = np.argsort(-scores, kind="stable")
         order = order[np.sort(np.unique(triples[order], axis=0, return_index=True)[1])]
         order = order[triples[order, 0] != triples[order, 2]]  # true of any path there and back
         joined = self.along.joins(triples[order, 0], triples[order, 2])
-        guesses = self.judge(triples[order[~joined][: 2 * top + 100], ::2])
+        guesses = self.judge(triples[order[~joined][: 2 * depth + 100], ::2])
         guesses = sorted(guesses, key=lambda edge: -edge.confidence)
         guesses = [edge for edge in guesses if edge.confidence >= min_confidence]
         room = top - min(len(guesses), int(UNJOINED_SHARE * top))

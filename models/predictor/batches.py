@@ -56,9 +56,12 @@ def score_unknown(scorer: Scorer[Any], graph: Graph, queries: Ints, steps: Ints)
 def leaders(scores: Tensor, count: int) -> tuple[Floats, Ints]:
     """Each row's highest scores and their columns, best first. A score of -inf has no column."""
     shape = len(scores), min(count, scores.shape[1])
-    if not scores.is_cpu or count > FEW_LEADERS:
+    if not scores.is_cpu:
         best, columns = scores.topk(shape[1])
         return best.cpu().numpy(), columns.cpu().numpy()
+    if count > FEW_LEADERS:  # ties must fall as they do in a shorter list
+        best, columns = scores.sort(descending=True, stable=True)
+        return best[:, :count].numpy(), columns[:, :count].numpy()
     values, places = np.empty(shape, np.float32), np.empty(shape, np.int64)
     find_leaders(scores.contiguous().numpy(), values, places)
     return values, places

@@ -1,6 +1,6 @@
 """Training a predictor: rehearse on held-out facts, learn from that, and then use every fact."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from math import ceil
 from pathlib import Path
@@ -55,6 +55,23 @@ class Training:
     time_limit: float | None = None
     changes: Mapping[str, Any] = field(default_factory=dict)  # to the embedding's settings
     partners: tuple[str, ...] = ()  # other embeddings, whose scores join the ranker if they help
+
+    @classmethod
+    def of(
+        cls,
+        model: str,
+        seed: int,
+        device: str,
+        time_limit: float | None,
+        dimension: int | None,
+        epochs: float | None,
+        settings: Mapping[str, Any] | None,
+        partners: Iterable[str],
+    ) -> "Training":
+        """From the options of the command line and of `Project`."""
+        named = {"dimension": dimension, "epochs": epochs}
+        changes = {**(settings or {}), **{k: v for k, v in named.items() if v is not None}}
+        return cls(model, seed, device, time_limit, changes, tuple(partners))
 
     @property
     def embedding(self) -> str:

@@ -22,8 +22,9 @@ from kgstore.models.predictor.features import Sources
 from kgstore.models.predictor.holdout import folds
 from kgstore.models.predictor.proposals import Budget, propose
 from kgstore.models.predictor.ranker import SHORTLIST, Ranker
-from kgstore.models.predictor.schema import LOOP, WRONG_TAIL
 from kgstore.models.scorers.base import Scorer
+
+FREELY_ORDERED = 10  # answers to each query: as many as a list has by default
 
 
 @dataclass(frozen=True)
@@ -77,22 +78,23 @@ class Predictor:
 
     def answer(self, queries: Ints, top: int, barred: Exclusions) -> tuple[Ints, Scored]:
         """The best `top` new answers to each (entity, step), and the query of each."""
+        rows, triples, scores = self._best_answers(queries, top, barred)
+        return rows, replace(self.judge(triples), scores=scores)
 
-        def unknown(chunk: Ints) -> Tensor:
-            scores = self.rank_all(*torch.from_numpy(chunk).to(self.scorer.device).T)
-            scores[answers(self.graph.adjacency, *chunk.T)] = -torch.inf
-            return scores
+    def answer_together(self, queries: Ints, top: int, barred: Exclusions) -> Scored:
+        """The answers to several queries in one list, whose start does not depend on `top`.
 
-        # More than `top` are taken, since the impossible among them move down.
-        rows, triples, scores = barred.best_answers(
-            unknown, queries, 2 * top + 10, self.scorer.device
-        )
-        scores -= (np.ptp(scores) + 1 if len(rows) else 0) * self._misfits(
-            triples, queries[rows, 1]
-        )
-        order = np.lexsort([-scores, rows])
-        order = order[np.arange(len(order)) - np.searchsorted(rows[order], rows[order]) < top]
-        return rows[order], replace(self.judge(triples[order]), scores=scores[order])
+        Scores compare answers to one query, so confidence orders them. Below a query's first few
+        answers confidence is mostly noise, so those never pass a better answer to their own query.
+        """
+        rows, triples, _ = self._best_answers(queries, max(top, FREELY_ORDERED), barred)
+        edges, places = self.judge(triples), np.arange(len(rows)) - np.searchsorted(rows, rows)
+        order = np.lexsort([places, rows, -edges.scores, -edges.confidences])
+        standing = np.argsort(order)
+        for row in np.unique(rows):
+            own = np.flatnonzero(rows == row)
+            standing[own[FREELY_ORDERED:]] = np.maximum.accumulate(standing[own])[FREELY_ORDERED:]
+        return edges[np.lexsort([places, standing])[:top]]
 
     def judge(self, triples: Ints) -> Scored:
         """Score edges for the whole-graph list. One that cannot be has confidence 0."""
@@ -118,8 +120,14 @@ class Predictor:
         scores = [self.scorer.judge(*part.T) for part in edges.split(4096)]
         return torch.cat(scores).double().cpu().numpy()
 
-    def _misfits(self, triples: Ints, steps: Ints) -> Bools:
-        """Which answers are a forbidden self-loop, or the wrong kind of entity."""
-        objections = self.sources.schema.objections(triples)
-        misfits: Bools = (objections == LOOP) | (objections == WRONG_TAIL - steps % 2)
-        return misfits
+    def _best_answers(
+        self, queries: Ints, top: int, barred: Exclusions
+    ) -> tuple[Ints, Ints, np.ndarray]:
+        def unknown(chunk: Ints) -> Tensor:
+            scores = self.rank_all(*torch.from_numpy(chunk).to(self.scorer.device).T)
+            misfits = torch.from_numpy(self.sources.schema.misfits(chunk)).to(scores.device)
+            scores -= misfits * (scores.amax(1) - scores.amin(1) + 1)[:, None]  # they come last
+            scores[answers(self.graph.adjacency, *chunk.T)] = -torch.inf
+            return scores
+
+        return barred.best_answers(unknown, queries, top, self.scorer.device)

@@ -22,7 +22,6 @@ OBJECTIONS = (
     "the head already has as many answers as this relation allows",
     "the tail already has as many answers as this relation allows",
 )
-LOOP, WRONG_TAIL = 1, 3  # their places above, where the wrong head comes just before
 QUERY_FEATURES = ("answers", "degree", "room", "kind_fit", "kind_mean", "kind_share", "missing")
 STEP_FEATURES = ("holders", "mean_answers", "single_share", "symmetry", "loop_share")
 
@@ -63,6 +62,7 @@ class Schema:
         self.together.sort_indices()
         shared = self.together
         self._shared = shared.indptr.astype(np.int64), shared.indices.astype(np.int32), shared.data
+        self._wrong_answers: dict[int, Bools] = {}  # by step, as they are asked for
 
     def holders_of(self, step: int) -> Ints:
         starts = self._by_step.indptr
@@ -83,14 +83,21 @@ class Schema:
     def objections(self, triples: Ints) -> Ints:
         """For each triple, the place in `OBJECTIONS` of a reason that it cannot be, or 0."""
         heads, relations, tails = triples.T
-        wrong_kind, full = [], []
-        for entities, steps in ((heads, 2 * relations), (tails, 2 * relations + 1)):
-            known, degree, room, _, _, share, _ = self.describe(entities, steps).T
-            unlike = (known == 0) & (degree > 0) & (share < KIND_SHARE)
-            wrong_kind.append(unlike | ~self._label_fits(entities, steps))
-            full.append(room <= 0)
+        ends = (heads, 2 * relations), (tails, 2 * relations + 1)
+        wrong_kind = [self._wrong_kind(entities, steps) for entities, steps in ends]
+        full = [answer_counts(self.graph.adjacency, e, s) >= self.capacity[s] for e, s in ends]
         loop = (heads == tails) & (self.loop_share[relations] == 0)
         return np.select([loop, *wrong_kind, *full], range(1, len(OBJECTIONS)))
+
+    def misfits(self, queries: Ints) -> Bools:
+        """For each (entity, step) and answer: is it the wrong kind, or a forbidden self-loop?"""
+        everyone = np.arange(self.graph.entity_count)
+        for step in set(queries[:, 1].tolist()) - self._wrong_answers.keys():
+            wrong = self._wrong_kind(everyone, np.full_like(everyone, step ^ 1))
+            self._wrong_answers[step] = wrong
+        found = np.stack([self._wrong_answers[step] for step in queries[:, 1].tolist()])
+        found[np.arange(len(queries)), queries[:, 0]] |= self.loop_share[queries[:, 1] // 2] == 0
+        return found
 
     def within_capacity(self, triples: Ints) -> Bools:
         """Take triples in order, and refuse those for which earlier ones have left no room."""
@@ -105,6 +112,11 @@ class Schema:
                 for query in queries:
                     room[query] -= 1
         return kept
+
+    def _wrong_kind(self, entities: Ints, steps: Ints) -> Bools:
+        known, degree, *_, share, _ = self.describe(entities, steps).T
+        unlike: Bools = (known == 0) & (degree > 0) & (share < KIND_SHARE)
+        return unlike | ~self._label_fits(entities, steps)
 
     def _label_fits(self, entities: Ints, steps: Ints) -> Bools:
         labels, seen = self._labels

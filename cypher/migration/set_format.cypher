@@ -1,0 +1,3 @@
+// Records that everything here is now in this $format.
+MATCH (marker:KgStore)
+SET marker.format = $format
