@@ -11,7 +11,10 @@ Result = TypeVar("Result")
 
 def thread_count() -> int:
     """`OMP_NUM_THREADS`, which torch also follows, or else every core that this process may use."""
-    if (setting := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
+    setting = os.environ.get("OMP_NUM_THREADS", "")
+    # torchrun sets 1 unasked, though the other processes only wait while the first mines rules.
+    imposed = setting == "1" and "TORCHELASTIC_RUN_ID" in os.environ and os.getenv("RANK") == "0"
+    if setting.isdigit() and not imposed:
         return max(int(setting), 1)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

@@ -1,21 +1,41 @@
 """Where tensors live, and at what precision products are taken."""
 
+import re
 from functools import cache
 
 import torch
 
 from kgstore.errors import KgstoreError, UnknownNameError
+from kgstore.progress import log
 
 
 def choose_device(name: str) -> torch.device:
     """Resolve `auto`, `cpu` or `cuda`."""
     if name not in (names := ("auto", "cpu", "cuda")):
         raise UnknownNameError("device", name, names)
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name == "cuda" and not torch.cuda.is_available():
-        raise KgstoreError("PyTorch finds no CUDA GPU on this machine. Use --device cpu.")
-    return torch.device(name)
+    if name == "cpu" or not (obstacle := _cuda_obstacle()):
+        return torch.device("cpu" if name == "cpu" else "cuda")
+    if name == "cuda":
+        raise KgstoreError(f"{obstacle} Use --device cpu.")
+    if torch.cuda.is_available():
+        log.info("%s Using the CPU.", obstacle)
+    return torch.device("cpu")
+
+
+def _cuda_obstacle() -> str | None:
+    """Why the GPU cannot be used. PyTorch calls one available even if it has no kernels for it."""
+    if not torch.cuda.is_available():
+        return "PyTorch finds no CUDA GPU on this machine."
+    major, minor = torch.cuda.get_device_capability()
+    built = [re.fullmatch(r"(sm|compute)_(\d+)(\d)", arch) for arch in torch.cuda.get_arch_list()]
+    for kind, *version in (arch.groups() for arch in built if arch):
+        # Machine code runs on later GPUs of its generation, and PTX on any later GPU.
+        oldest = tuple(map(int, version))
+        if oldest <= (major, minor) and (kind == "compute" or oldest[0] == major):
+            return None
+    if not any(built):  # ROCm names its GPUs in another way
+        return None
+    return f"This PyTorch has no kernels for a GPU of compute capability {major}.{minor}."
 
 
 @cache

@@ -11,10 +11,12 @@ from torch import Tensor
 from kgstore.adjacency import Bools, Ints, answers, both_ways
 from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
+from kgstore.threads import thread_count
 
 ScoreAll = Callable[[Tensor, Tensor], Tensor]  # (B,) heads, (B,) steps -> (B, E)
 
-CHUNK_SCORES = {"cpu": 2**22, "cuda": 2**27}
+CPU_CHUNK_SCORES = 2**22
+GPU_SCORES = 2**27  # 512 MiB, shared by the threads that each have a chunk on the GPU
 MIN_CHUNK_ROWS = 32  # fewer, and reading the entities takes longer than multiplying by them
 
 
@@ -45,7 +47,10 @@ class Ranks:
 def query_chunks(steps: Ints, entity_count: int, device: torch.device) -> Iterator[Ints]:
     """Positions of queries, sorted by step, in chunks whose scores fit in memory."""
     order = np.argsort(steps, kind="stable")
-    size = max(MIN_CHUNK_ROWS, CHUNK_SCORES[device.type] // entity_count)
+    if device.type == "cpu":
+        size = max(MIN_CHUNK_ROWS, CPU_CHUNK_SCORES // entity_count)
+    else:
+        size = max(1, GPU_SCORES // thread_count() // entity_count)
     for start in range(0, len(order), size):
         yield order[start : start + size]
 

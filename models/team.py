@@ -76,7 +76,7 @@ class Team:
 def teamwork(device: str) -> Iterator[Team]:
     """Join the processes that `RANK` and `WORLD_SIZE` describe. Trainers then share their steps."""
     if on_gpu := choose_device(device).type == "cuda":
-        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
+        torch.cuda.set_device(_own_gpu())
     try:
         distributed.init_process_group(
             "cpu:gloo,cuda:nccl" if on_gpu else "gloo",
@@ -101,6 +101,20 @@ def teamwork(device: str) -> Iterator[Team]:
     finally:
         Team.current = None
         distributed.destroy_process_group()
+
+
+def _own_gpu() -> int:
+    """NCCL refuses two processes on one GPU, with an error that does not say why."""
+    if "LOCAL_RANK" not in os.environ:
+        raise KgstoreError(
+            "Each process needs a GPU of its own. Set LOCAL_RANK to its number on this machine, "
+            "from 0, as torchrun does, or use --device cpu."
+        )
+    if (gpu := int(os.environ["LOCAL_RANK"])) >= (count := torch.cuda.device_count()):
+        raise KgstoreError(
+            f"LOCAL_RANK is {gpu}, and this machine has {count} GPUs. Start one process for each."
+        )
+    return gpu
 
 
 def _size(gradient: Tensor | None) -> int:

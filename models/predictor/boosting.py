@@ -1,15 +1,30 @@
 """LightGBM, set up once for the ranker and the confidence."""
 
+import platform
 from collections.abc import Sequence
 from time import perf_counter
 from typing import Any
 
-import lightgbm as lgb
 import numpy as np
 from numpy.typing import NDArray
 
 from kgstore.adjacency import Floats
+from kgstore.errors import KgstoreError
 from kgstore.threads import thread_count
+
+try:
+    import lightgbm as lgb
+except OSError as error:
+    raise KgstoreError(
+        "LightGBM cannot load OpenMP. On macOS run `brew install libomp`, and on Debian or Ubuntu "
+        "`apt install libgomp1`."
+    ) from error
+
+# On macOS its copy of OpenMP and torch's crash together, unless it starts no threads.
+if platform.system() == "Darwin":
+    lgb.basic._LIB.LGBM_SetMaxThreads(1)  # type: ignore[attr-defined]
+
+__all__ = ["apply_trees", "boost", "lgb"]
 
 PATIENCE = 25
 

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import lightgbm as lgb
 import numpy as np
 
 from kgstore.adjacency import Bools, Floats, Ints, both_ways
-from kgstore.models.predictor.boosting import apply_trees, boost
+from kgstore.models.predictor.boosting import apply_trees, boost, lgb
 from kgstore.models.predictor.calibration import (
     Doubles,
     beats_chance,

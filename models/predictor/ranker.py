@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import lightgbm as lgb
 import numpy as np
 from numpy.typing import NDArray
 
 from kgstore.adjacency import Bools, Floats, Ints, both_ways
 from kgstore.graph import Graph
 from kgstore.models.predictor.batches import as_triples, each_chunk, score_edges, turned
-from kgstore.models.predictor.boosting import apply_trees, boost
+from kgstore.models.predictor.boosting import apply_trees, boost, lgb
 from kgstore.models.predictor.features import FEATURES, Quota, Sources, Table
 from kgstore.models.scorers.base import Scorer
 

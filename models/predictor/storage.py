@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-import lightgbm as lgb
 import torch
 
 from kgstore.engine.path_rules import PathRules
 from kgstore.graph import Graph
 from kgstore.models.archive import Archive, grouped
 from kgstore.models.predictor.audit import Audit
+from kgstore.models.predictor.boosting import lgb
 from kgstore.models.predictor.composed import Composed
 from kgstore.models.predictor.confidence import Confidence
 from kgstore.models.predictor.newcomers import with_newcomers
