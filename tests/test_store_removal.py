@@ -4,7 +4,7 @@ import pytest
 from store_helpers import candidate, facts, fails, rows, run, snapshot, stored_facts
 from world import write
 
-from kgstore.store import ingestion
+from kgstore.store import ingestion, undo
 
 RIGHT = [("ada", "born_in", "london"), ("bob", "born_in", "york"), ("ada", "knows", "bob")]
 WRONG = ("ada", "born_in", "lodnon")
@@ -29,6 +29,7 @@ def test_replace_leaves_what_the_corrected_file_says_and_undo_what_was_there(
     cli, store, driver, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(ingestion, "BATCH", 1)
+    monkeypatch.setattr(undo, "STEP", 1)
     store.ingest(facts([WRONG, *RIGHT[1:], ("bob", "owns", "york")], names={"lodnon": "Lodnon"}))
     before, graph = relationships(driver), store.read_graph()
     done = cli.json("ingest", file := write(tmp_path / "facts.tsv", RIGHT), "--replace")

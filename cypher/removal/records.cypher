@@ -1,4 +1,3 @@
-// What the $batch removed. Each record's facts run from `heads[i]` to `tails[i]`.
+// The `id` of each record of what the $batch removed, and how many `facts` it holds.
 MATCH (removal:KgRemoval {batch: $batch})
-RETURN id(removal) AS number, removal.relation AS relation, removal.type AS type,
-       removal.heads AS heads, removal.tails AS tails, removal.keys AS keys
+RETURN removal.id AS id, size(removal.heads) AS facts

@@ -8,3 +8,4 @@ WHERE (fact.kg_undo IS NOT NULL OR (NOT $accepted_only AND fact.kg_batch IS NOT 
 RETURN id(fact) AS number, head.id AS head, type(fact) AS type, tail.id AS tail,
        fact.kg_confidence AS confidence, fact.kg_batch AS batch,
        coalesce(fact.kg_undo, '[]') AS undo, fact.kg_overruled AS overruled
+LIMIT $limit

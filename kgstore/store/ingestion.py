@@ -163,7 +163,7 @@ def _write(file: str, *, name: str = "", **rows: Any) -> Write:
 def _add_facts(graph: Graph, triples: Ints, batch: Batch | None, view: View) -> int:
     entities, ends = np.unique(triples[:, ::2], return_inverse=True)
     heads, tails = ends.reshape(-1, 2).T
-    [(right,)] = view.run(
+    view.create_facts(
         "ingest/add_facts",
         entities=[view.address(graph.entities[entity]) for entity in entities.tolist()],
         types=[view.type_of(relation) for relation in graph.relations],
@@ -172,10 +172,6 @@ def _add_facts(graph: Graph, triples: Ints, batch: Batch | None, view: View) -> 
         tails=tails.tolist(),
         batch=batch and batch.id,
     )
-    if right != len(triples):
-        raise KgstoreError(
-            "This release of Neo4j gave facts the wrong type, so they were not kept. Upgrade it."
-        )
     if batch:
         batches.count(view, batch, "added", len(triples))
     return len(triples)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from secrets import token_hex
 
 from kgstore.records import Triple
 from kgstore.store import batches, review
@@ -28,10 +28,9 @@ def remove(
     for group in groups.values():
         numbers, facts = zip(*group, strict=True)
         heads, relations, tails = zip(*facts, strict=True)
-        about = {"relation": relations[0], "type": view.type_of(relations[0]), "batch": batch.id}
-        records.append(
-            (numbers[0], about | {"heads": heads, "tails": tails, "keys": view.keys_text})
-        )
+        record = {"id": token_hex(8), "batch": batch.id, "keys": view.keys_text}
+        record |= {"relation": relations[0], "type": view.type_of(relations[0])}
+        records.append((numbers[0], record | {"heads": heads, "tails": tails}))
     view.run("removal/record", groups=records)
     view.run("review/delete_relationships", numbers=[row["number"] for row in found])
     removed = {distinct[row["place"]] for row in found}
@@ -45,29 +44,28 @@ def set_aside_unused(view: View, triples: Sequence[Triple]) -> None:
     view.run("removal/set_aside", name=view.own_label, label=view.own_label, entities=list(ends))
 
 
-def restore(view: View, batch: Batch) -> Changes:
-    """Bring back what a batch removed. A fact whose end has gone stays in the batch's copy."""
-    records = view.run("removal/records", batch=batch.id)
+def restore(view: View, ids: Sequence[str]) -> Changes:
+    """Bring back the facts of these records. One whose end has gone stays in its record."""
+    records = view.run("removal/read", ids=ids)
     ends = {end for record in records for end in (*record["heads"], *record["tails"])}
     absent = [view.own_id(end) for end in ends if end not in view.entities.numbers]
     view.run("removal/bring_back", name=view.own_label, ids=absent)
     view = view.afresh()
-    by_type, left, triples, stranded = defaultdict(list), [], [], set()
-    for number, relation, type_, heads, tails, keys in records:
-        kept_heads, kept_tails = [], []
+    restorable, left, triples, stranded = [], [], [], set()
+    for number, relation, heads, tails, keys in records:
+        pairs, kept = [], []
         for pair in zip(heads, tails, strict=True):
             head, tail = (view.renamed(end, keys) for end in pair)
             triples.append((head, relation, tail))
             if head in view.entities.numbers and tail in view.entities.numbers:
-                by_type[type_].append((number, view.address(head), view.address(tail)))
+                pairs.append((view.address(head), view.address(tail)))
             else:
                 stranded.add(triples[-1])
-                kept_heads.append(pair[0])
-                kept_tails.append(pair[1])
-        left.append((number, kept_heads, kept_tails))
+                kept.append(pair)
+        restorable.append((number, pairs))
+        left.append((number, [head for head, _ in kept], [tail for _, tail in kept]))
     changes = Changes.of(triples, {END_GONE: stranded})
     review.settle(view, set(changes.changed))
-    for type_, facts in by_type.items():
-        view.run("removal/restore", name=type_, facts=facts)
+    view.create_facts("removal/restore", records=restorable)
     view.run("removal/shorten", records=left)
-    return replace(changes, changed=sorted(changes.changed))
+    return changes

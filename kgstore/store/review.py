@@ -12,7 +12,7 @@ from kgstore.store.batches import Batch
 from kgstore.store.candidates import revise_candidates, take_candidates
 from kgstore.store.naming import relation_of
 from kgstore.store.properties import Properties
-from kgstore.store.view import View
+from kgstore.store.view import NO_LIMIT, View
 
 Decision = Literal["accept", "reject"]
 
@@ -54,8 +54,10 @@ class Changes:
         )
 
 
-def undoable_facts(view: View, *, accepted_only: bool, batch: str | None = None) -> list[Decided]:
-    rows = view.run("review/undoable_facts", accepted_only=accepted_only, batch=batch)
+def undoable_facts(
+    view: View, *, accepted_only: bool, batch: str | None = None, limit: int = NO_LIMIT
+) -> list[Decided]:
+    rows = view.run("review/undoable_facts", accepted_only=accepted_only, batch=batch, limit=limit)
     return [
         Decided((view.entity(head), relation_of(type_), view.entity(tail)), number, *rest)
         for number, head, type_, tail, *rest in rows

@@ -22,7 +22,7 @@ from kgstore.store.properties import rule_properties, split_proposals, to_candid
 from kgstore.store.readonly import plain, require_harmless
 from kgstore.store.review import Changes, Decided, Decision
 from kgstore.store.selection import Scope, Selection
-from kgstore.store.view import FORMAT, View
+from kgstore.store.view import FORMAT, NO_LIMIT, View
 
 if TYPE_CHECKING:
     from kgstore.facts import Facts
@@ -189,7 +189,7 @@ class Store:
                 head=None if head is None else view.address(head),
                 tail=None if tail is None else view.address(tail),
                 min_confidence=min_confidence,
-                limit=2**62 if limit is None else limit,
+                limit=NO_LIMIT if limit is None else limit,
             )
             proposals = [
                 (view.entity(h), view.entity(t), proposal)
@@ -241,9 +241,8 @@ class Store:
     def undo(self, batch: str | None = None) -> undo.Undone:
         """Take back the batch with this id, or else the latest."""
         with self._reading() as view:  # a refusal must not leave even a marker
-            chosen = undo.choose_batch(view, batch).id
-        with self._writing() as view:
-            return undo.undo_batch(view, undo.choose_batch(view, chosen))
+            chosen = undo.choose_batch(view, batch)
+        return undo.undo_batch(chosen, self._writing)
 
     def undo_decisions(self, decision: Decision, triples: Sequence[Triple]) -> Changes:
         with self._writing() as view:

@@ -1,14 +1,18 @@
 """Taking back a whole batch, or chosen decisions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from itertools import accumulate
 
 from kgstore.errors import KgstoreError, UnknownNameError
 from kgstore.records import Triple
 from kgstore.store import batches, removal, review
 from kgstore.store.batches import REPLACE, Batch
 from kgstore.store.review import Changes, Decided, Decision
-from kgstore.store.view import View
+from kgstore.store.view import NO_LIMIT, View
+
+STEP = 50_000  # facts in a transaction, which Neo4j holds in its heap
 
 
 @dataclass(frozen=True)
@@ -41,27 +45,51 @@ def choose_batch(view: View, wanted: str | None) -> Batch:
     raise UnknownNameError("batch to undo called", wanted or "", [batch.id for batch in stored])
 
 
-def undo_batch(view: View, batch: Batch) -> Undone:
-    facts = review.undoable_facts(view, accepted_only=False, batch=batch.id)
-    rejections = [edge for edge in review.rejected_edges(view) if edge.batch == batch.id]
-    review.take_back(view, facts, rejections)
-    restored = removal.restore(view, batch) if batch.removed else Changes([], {})
-    deleted, unrejected = (sorted({e.triple for e in edges}) for edges in (facts, rejections))
-    if batch.added:
-        removal.set_aside_unused(view, deleted)
-    stranded = restored.skipped.get(removal.END_GONE, [])
-    batches.reset(view, batch, removed=len(stranded))
-    undone = len(deleted) + len(unrejected)
+def undo_batch(batch: Batch, writing: Callable[[], AbstractContextManager[View]]) -> Undone:
+    """Take a batch back, in one transaction unless it holds very many facts.
+
+    Facts are restored before any is deleted, and the batch goes last, so this is safe to repeat.
+    """
+    deleted, restored, stranded, tried = set[Triple](), set[Triple](), set[Triple](), set[str]()
+    while True:
+        with writing() as view:
+            ids, more = _next_records(view, batch, tried)
+            if ids:
+                tried.update(ids)
+                changes = removal.restore(view, ids)
+                restored.update(changes.changed)
+                stranded.update(changes.skipped.get(removal.END_GONE, ()))
+            if more:
+                continue
+            view, limit = view.afresh(), STEP if batch.added else NO_LIMIT
+            facts = review.undoable_facts(view, accepted_only=False, batch=batch.id, limit=limit)
+            rejections = [edge for edge in review.rejected_edges(view) if edge.batch == batch.id]
+            review.take_back(view, facts, rejections)
+            deleted.update(edge.triple for edge in facts)
+            if batch.added:
+                removal.set_aside_unused(view, [edge.triple for edge in facts])
+            if len(facts) < limit:
+                batches.reset(view, batch, removed=len(stranded))
+                break
+    undone = len(deleted) + len(rejections)
     return Undone(
         batch.id,
         batch.command,
-        undone + len(restored.changed),
-        deleted,
-        unrejected,
-        restored.changed,
+        undone + len(restored),
+        sorted(deleted),
+        [edge.triple for edge in rejections],
+        sorted(restored),
         max(batch.accepted + batch.rejected + batch.added - undone, 0),
-        stranded,
+        sorted(stranded),
     )
+
+
+def _next_records(view: View, batch: Batch, tried: set[str]) -> tuple[list[str], bool]:
+    """Records of about one step's removed facts, and whether there are more."""
+    records = [row for row in view.run("removal/records", batch=batch.id) if row["id"] not in tried]
+    before = accumulate((row["facts"] for row in records), initial=0)
+    ids = [row["id"] for row, facts in zip(records, before, strict=False) if facts < STEP]
+    return ids, len(ids) < len(records)
 
 
 def decided_edges(view: View, decision: Decision) -> list[Decided]:

@@ -17,6 +17,7 @@ from kgstore.store.naming import CANDIDATE, quoted, relation_of, type_of
 from kgstore.store.selection import Selection
 
 FORMAT = 2
+NO_LIMIT = 2**62
 
 Address = str | int  # an ingested entity's id, or else its node's number in this transaction
 
@@ -131,6 +132,13 @@ class View:
             parameters["escaped"] = {r: type_ for r, type_ in self.types.items() if r != type_}
         query = _PATTERNS.sub(fitted, statement(file))
         return list(self.transaction.run(query, parameters))
+
+    def create_facts(self, file: str, **parameters: Any) -> None:
+        """Run a statement that gives each fact its type as a value, and check that each got it."""
+        if self.run(file, **parameters)[0]["wrong"]:
+            raise KgstoreError(
+                "This release of Neo4j gave facts the wrong type, so none was kept. Upgrade it."
+            )
 
     @cached_property
     def _chosen_relations(self) -> Sequence[str]:
