@@ -3,17 +3,18 @@
 import re
 from collections.abc import Sequence
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # Matched against a name's words, joined by spaces. A word may also have been run into the one
 # before it, as in `accesstoken`, but `hashtag` and `secretary` are no secrets.
 _SECRET_NAME = re.compile(
-    r"pass ?(word|wd|phrase|code)|social ?security|(credit|debit) ?card"
-    r"|((?<!geo)(?<!geo )hash(e[sd])?|tokens?|secrets?|credentials?|ssn|pwd)\b"
+    r"pass ?(word|wd|phrase|code)|social ?security|(credit|debit|payment|bank) ?card"
+    r"|((?<!geo)(?<!geo )hash(e[sd])?|tokens?|secrets?|credentials?|ssns?|ssnum(ber)?|pwd)\b"
     r"|(api|access|private|secret|auth|session|signing|encryption) ?keys?\b"
-    r"|\b(card|cc) ?(number|num|no|nr)\b|\b(cvv|cvc)\b|^(card|pass|pw|salt)$"
+    r"|\b(card|cc) ?(number|num|no|nr)\b|\b(cvv|cvc)\b|^(card|salt)$|(\b|user|login)(pass|pw)$"
 )
 _SECRET_VALUE = re.compile(
-    r"(?:\w+[:$_=-])?[0-9a-fA-F]{32,}"  # MD5, SHA and random hexadecimal
+    r".*[0-9a-fA-F]{32}.*"  # MD5, SHA and random hexadecimal, with any salt or prefix
+    r"|(?=.*[2-7])(?=.*[A-Z])[A-Z2-7]{16,}=*"  # seeds of one-time passwords
     r"|(?:\$|pbkdf2|bcrypt|scrypt|argon2)[\w:-]*\$\S+|\{[A-Za-z0-9-]+\}\S{20,}"  # salted hashes
     r"|eyJ[\w-]+\.[\w-]+\S*"  # JSON web tokens
     r"|(?:[sprk]k|gh[pousr]|xox[abps]|glpat)[_-][\w-]{16,}|AKIA[A-Z0-9]{16}"  # vendors' keys

@@ -16,8 +16,8 @@ from kgstore.store.connection import without_login
 # What other tools and people call each variable, after its NEO4J_.
 _OTHER_NAMES = {
     "NEO4J_URI": r"(\w+_)?(UR[IL]|HOST|HOSTNAME|ADDRESS|ENDPOINT|DSN)|SERVER|BOLT|CONNECTION\w*",
-    "NEO4J_USERNAME": r"(AUTH_)?(USER|USER_?NAME|LOGIN)",
-    "NEO4J_PASSWORD": r"(AUTH_)?(PASS|PASSWORD|PASSWD|PWD|PW)|AUTH",
+    "NEO4J_USERNAME": r"(AUTH_|DB_)?(USER|USER_?NAME|LOGIN)",
+    "NEO4J_PASSWORD": r"(AUTH_|DB_)?(PASS|PASSWORD|PASSWD|PWD|PW)|AUTH",
     "NEO4J_DATABASE": r"(DB|DATABASE)(_?NAME)?",
 }
 _SERVER_SETTING = re.compile(r"NEO4J_[a-z]\w*_\w+")  # as Neo4j's container takes them

@@ -8,8 +8,8 @@ CALL () {
   UNWIND [key IN keys(n) WHERE NOT key IN $secret] AS property
   WITH property, n[property] AS value
   WHERE value IS :: STRING OR value IS :: INTEGER
-  WITH property, toString(value) AS text, value IS :: STRING AS textual, count(*) AS holders
-  RETURN property, count(CASE WHEN holders = 1 THEN 1 END) AS alone, max(textual) AS textual,
+  WITH property, toString(value) AS text, value IS :: STRING AS textual, count(*) AS uses
+  RETURN property, count(CASE WHEN uses = 1 THEN 1 END) AS alone, max(textual) AS textual,
          avg(size(text)) AS length, collect(left(text, 200))[..100] AS examples
 }
 RETURN nodes, property, textual, length, examples,

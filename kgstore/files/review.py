@@ -1,11 +1,11 @@
 """The table of candidates that a reviewer fills in, and reading it back."""
 
 import re
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote, unquote
 
 import pandas as pd
@@ -19,7 +19,7 @@ from kgstore.files.headers import find_body
 from kgstore.files.reading import read_triples
 from kgstore.files.spreadsheet import GUARD_COLUMN, unguard
 from kgstore.files.streams import extension
-from kgstore.files.table import Body, Table, quoted
+from kgstore.files.table import TEXT, Body, Table, quoted
 from kgstore.files.vocabulary import word
 from kgstore.records import Candidate, Triple
 
@@ -60,8 +60,8 @@ class Review:
         rename = f" If they are in {quoted(unknown)}, rename that column." if unknown else ""
         raise KgstoreError(
             f"{self.source}: no row has a decision, so nothing was changed. Write accept or reject "
-            f"in a column named decision.{rename} To mean every row, give `accept --file` or "
-            "`reject --file` only the columns head, relation and tail."
+            f"in a column named decision.{rename} To mean every row, give `accept` or "
+            "`reject` only the columns head, relation and tail."
         )
 
     def facts(self) -> list[Triple]:
@@ -95,38 +95,61 @@ def review_table(candidates: Sequence[Candidate]) -> pd.DataFrame:
 def read_review(source: str | PathLike[str] | pd.DataFrame) -> Review:
     """Read an export of candidates after editing, or any file or frame of triples."""
     if isinstance(source, pd.DataFrame):
-        # Its rows were chosen in Python, so only decisions that someone wrote in it count.
-        kept = [name for name in source if name in (*COLUMNS, "key") or _has_marks(source[name])]
-        return replace(_read(FrameTable(source[kept])), other_columns=())
+        review, others = _read(_frame_table(source))
+        # Its rows were chosen in Python, so only the columns that may hold decisions count.
+        marked = [name for name, cells in others if word(name) == "decision" or _are_marks(cells)]
+        return replace(review, other_columns=tuple(name for name in marked if name != "joined"))
     if extension(Path(source)) in rdf.FORMATS:
         return Review(str(source), (), undecided=read_triples(source))
     with open_table(Path(source)) as table:
-        return _read(table)
+        if isinstance(table, ParquetTable):  # its other columns may hold anything
+            return _read(_frame_table(pd.read_parquet(source), str(source)))[0]
+        return _read(table)[0]
 
 
-def _has_marks(column: "pd.Series[Any]") -> bool:
-    words = column.dropna().astype(str).str.strip().str.casefold()
-    return word(str(column.name)) == "decision" or bool(words.isin(_PLAIN_WORDS).any())
+def _frame_table(frame: pd.DataFrame, name: str = "The frame") -> Table:
+    """With every column but the ids as text."""
+    parts = [
+        cells if title in COLUMNS else cells.astype(object).where(cells.notna(), "").map(_text)
+        for title, cells in frame.items()
+    ]
+    table = FrameTable(pd.concat(parts, axis=1) if parts else frame)
+    table.name = name
+    return table
 
 
-def _read(table: Table) -> Review:
+def _text(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value).strip()
+
+
+def _are_marks(cells: "pd.Series[str]") -> bool:
+    values = set(cells.str.casefold())
+    return len(values) > 1 and values <= {*_ACCEPT, *_REJECT, "x", ""}
+
+
+def _read(table: Table) -> tuple[Review, list[tuple[str, "pd.Series[str]"]]]:
+    """The review, and the name and cells of each column beside the head, relation and tail."""
     body, places = _find_columns(table)
-    titles = {at: body.title(at) for at in _filled_columns(body) if at not in places[:3]}
-    # Parquet's other columns may hold anything, so only their names are looked at.
-    unknown = [at for at in titles if titles[at] not in _EXPORTED and at not in places]
-    unknown = [] if isinstance(table, ParquetTable) else unknown
-    review, decided = Review(table.name, tuple(titles.values())), dict[Triple, bool]()
-    for number, head, relation, tail, decision, key, *notes in _rows(table, body, places + unknown):
+    cells = pd.concat([*table.batches(body, range(body.width))] or [_no_rows(body.width)])
+    if body.header and GUARD_COLUMN in body.header.cells:
+        cells = cells.apply(unguard)
+    others = [
+        at for at in range(body.width) if at not in places[:3] and _counts(body, at, cells[at])
+    ]
+    notes = [at for at in others if at != places[3] and body.title(at) not in _NAMES]
+    review, decided = Review(table.name, tuple(map(body.title, others))), dict[Triple, bool]()
+    rows = cells.reindex(columns=[*cells, -1], fill_value="")[places + notes].itertuples()
+    for number, head, relation, tail, decision, key, *remarks in rows:
         edge = _restore(table, number, (head, relation, tail), key)
         if decision and decision.casefold() not in _ACCEPT | _REJECT:
             message = f"{quoted([decision])} is no decision. Write accept, reject or nothing."
             raise table.error(message, number)
         accepted = decision.casefold() in _ACCEPT if decision else None
-        for at, note in zip(unknown, notes, strict=True):
-            if _PLAIN_WORDS.get(note.casefold(), accepted) != accepted:
+        for at, remark in zip(notes, remarks, strict=True):
+            if _PLAIN_WORDS.get(remark.casefold(), accepted) != accepted:
                 raise table.error(
-                    f"{titles[at]!r} says {note}, but only a column named decision is read. "
-                    "Rename it, or move its decisions there.",
+                    f"{body.title(at)!r} says {remark}, but only the first column named decision "
+                    "is read. Rename it, or move its decisions there.",
                     number,
                 )
         if accepted is None:
@@ -137,7 +160,7 @@ def _read(table: Table) -> Review:
         if decided.setdefault(edge, accepted) != accepted:
             message = f"{quoted(edge)} is both accepted and rejected. Keep one of the rows."
             raise table.error(message, number)
-    return review
+    return review, [(body.title(at), cells[at]) for at in others]
 
 
 def _find_columns(table: Table) -> tuple[Body, list[int]]:
@@ -150,7 +173,7 @@ def _find_columns(table: Table) -> tuple[Body, list[int]]:
         places = [-1 if at >= 0 and header.cells[at] in _NAMES else at for at in places]
         places += [(header.named(name) or [-1])[0] for name in ("decision", "key")]
     else:
-        places = [at if at < body.used_width else -1 for at in range(4)] + [-1]
+        places = [at if at < body.width else -1 for at in range(4)] + [-1]
     for name, at in zip(COLUMNS, places, strict=False):
         if at < 0:
             raise table.error(
@@ -159,20 +182,16 @@ def _find_columns(table: Table) -> tuple[Body, list[int]]:
     return body, places
 
 
-def _filled_columns(body: Body) -> Iterator[int]:
-    """The columns with a name or any text, but for row numbers and kgstore's own guard."""
-    for at in range(body.width):
-        title, values = body.header.cells[at] if body.header else "", body.values(at)
-        numbering = at == 0 and word(title) in ("", "unnamed0") and "".join(values).isdigit()
-        if (title or "".join(values).strip()) and title != GUARD_COLUMN and not numbering:
-            yield at
+def _no_rows(width: int) -> pd.DataFrame:
+    return pd.DataFrame(columns=range(width), dtype=TEXT)
 
 
-def _rows(table: Table, body: Body, columns: list[int]) -> Iterator[tuple[Any, ...]]:
-    guarded = body.header is not None and GUARD_COLUMN in body.header.cells
-    for batch in table.batches(body, sorted({*columns} - {-1})):
-        cells = batch.apply(unguard) if guarded else batch
-        yield from cells.reindex(columns=sorted({*columns}), fill_value="")[columns].itertuples()
+def _counts(body: Body, column: int, cells: "pd.Series[str]") -> bool:
+    """Whether a column has a name or any text, and is neither row numbers nor kgstore's guard."""
+    title = body.header.cells[column] if body.header else ""
+    numbers = cells.str.isdigit().all() and cells.is_unique and cells.tolist() != ["1", "0"]
+    numbering = column == 0 and word(title) in ("", "unnamed0") and numbers
+    return bool(title or (cells != "").any()) and title != GUARD_COLUMN and not numbering
 
 
 def _restore(table: Table, number: int, cells: Triple, key: str) -> Triple:
@@ -193,4 +212,4 @@ def _restore(table: Table, number: int, cells: Triple, key: str) -> Triple:
 
 
 def _bare(text: str) -> str:
-    return re.sub(r"[\s'\"]", "", text)
+    return re.sub(r"[\s'\"]", "", unicodedata.normalize("NFC", text))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-Pair = tuple[int, int]
+EndColumns = tuple[int, int]
 
 # Each tier holds (head, tail) words. A lower tier counts only where no higher one is present,
 # since `start` and `end` are as often dates, and `x` and `y` a place on the screen.
@@ -68,7 +68,7 @@ class Header:
         mark = re.compile(_MARKS[role], re.IGNORECASE)
         return [at for at, cell in enumerate(self.cells) if mark.fullmatch(cell[:200])]
 
-    def ends(self) -> list[Pair]:
+    def ends(self) -> list[EndColumns]:
         """Every equally good choice of head and tail columns."""
         if marked := _pairs(self.marked("head"), self.marked("tail")):
             return marked
@@ -131,7 +131,7 @@ class Header:
             return False
         return found == [(found[0][0], found[0][1] + step) for step in range(len(found))]
 
-    def _best_pairs(self, head: str, tail: str, *, bare: bool = True) -> list[Pair]:
+    def _best_pairs(self, head: str, tail: str, *, bare: bool = True) -> list[EndColumns]:
         for suffix in (*_KEY_SUFFIXES, *NAME_SUFFIXES):
             pairs = _pairs(self.named(head + suffix), self.named(tail + suffix))
             if pairs and (bare or suffix):
@@ -139,5 +139,5 @@ class Header:
         return []
 
 
-def _pairs(heads: Sequence[int], tails: Sequence[int]) -> list[Pair]:
+def _pairs(heads: Sequence[int], tails: Sequence[int]) -> list[EndColumns]:
     return [(head, tail) for head in heads[:2] for tail in tails[:2]]  # two show the ambiguity

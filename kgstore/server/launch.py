@@ -9,7 +9,7 @@ from pathlib import Path
 from secrets import token_hex
 
 from kgstore.errors import KgstoreError
-from kgstore.folders import write_private_file
+from kgstore.folders import is_private_folder, write_private_file
 from kgstore.server.jars import fetch_jars, jar_folder, pinned_jars
 from kgstore.server.java import find_java, java_environment
 from kgstore.server.processes import HOME_OPTION, LAUNCH_OPTION, MAIN_CLASS, free_ports
@@ -75,7 +75,9 @@ def is_server_folder(folder: Path) -> bool:
     """Whether kgstore made this folder for its server, or it holds nothing of anyone else's."""
     if not folder.is_dir():
         return not folder.exists()
-    before_launch = {".gitignore", "lock", ".launch.json.partial"}
+    before_launch = (
+        {".gitignore", "lock", ".launch.json.partial"} if is_private_folder(folder) else set()
+    )
     if Launch.read(folder).id or {path.name for path in folder.iterdir()} <= before_launch:
         return True
     settings, title = folder / "conf" / "neo4j.conf", _TEMPLATE.read_bytes().splitlines()[0]

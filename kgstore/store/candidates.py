@@ -44,6 +44,12 @@ def take_candidates(view: View, triples: Set[Triple]) -> Proposals:
     return _take(view, [edge for edge in stored if edge.triple in triples])
 
 
+def take_candidates_of(view: View, entities: Set[str]) -> Proposals:
+    """The same, for the candidates that have one of these entities at either end."""
+    stored = stored_candidates(view) if entities else []
+    return _take(view, [edge for edge in stored if not entities.isdisjoint(edge.triple[::2])])
+
+
 def revise_candidates(
     view: View,
     new: Mapping[Triple, list[Properties]],

@@ -55,9 +55,9 @@ def read_keyed(transaction: Transaction, keys: Keys, chosen: Sequence[str]) -> E
         rows = transaction.run(query, key=key, names=NAME_PROPERTIES, labels=list(chosen)).value()
         nodes = [row for row in rows[0] if row[0] not in identified]
         ids = [None if None in parts else f"{label}:{'/'.join(parts)}" for _, parts, _, _ in nodes]
-        holders = Counter(ids)
+        uses = Counter(ids)
         for id_, (number, _, name, is_chosen) in zip(ids, nodes, strict=True):
-            if id_ is None or holders[id_] > 1 or id_ in entities.labels:
+            if id_ is None or uses[id_] > 1 or id_ in entities.labels:
                 entities.keyless.add(number)
                 continue
             identified.add(number)

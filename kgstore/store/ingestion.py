@@ -55,7 +55,7 @@ def plan(view: View, facts: Facts, replacement: Replacement | None = None) -> li
     writes: list[Write] = [
         *_entity_writes(view, facts, added),
         *_relation_writes(view, facts, relations),
-        *_review_writes(view, wanted, any_present=bool(present.any()), replacing=bool(batch)),
+        *_review_writes(view, wanted, any_present=bool(present.any()), batch=batch),
         *(
             partial(_add_facts, wanted, new[i : i + BATCH], batch)
             for i in range(0, len(new), BATCH)
@@ -101,7 +101,10 @@ def _number(known: Graph, facts: Facts) -> tuple[Graph, list[str]]:
 
 
 def _entity_writes(view: View, facts: Facts, added: list[str]) -> Iterator[Write]:
-    rows = [(id_, facts.names.get(id_, id_), facts.labels.get(id_)) for id_ in added]
+    returning = {row["id"] for row in view.run("removal/entities")}.intersection(added)
+    if returning:  # with whatever the user had written on them
+        yield _write("removal/bring_back", name=view.own_label, ids=list(returning))
+    rows = [(e, facts.names.get(e, e), facts.labels.get(e)) for e in added if e not in returning]
     for i in range(0, len(rows), BATCH):
         yield _write("ingest/add_entities", name=view.own_label, entities=rows[i : i + BATCH])
     if not view.owned:  # the user's own nodes keep their properties
@@ -109,7 +112,8 @@ def _entity_writes(view: View, facts: Facts, added: list[str]) -> Iterator[Write
     nodes = view.entities
     stale = {e for e, name in facts.names.items() if name and name != nodes.names.get(e, e)}
     stale |= {e for e, kind in facts.labels.items() if kind and kind != nodes.labels.get(e)}
-    changes = [(e, facts.names.get(e), facts.labels.get(e)) for e in stale & nodes.numbers.keys()]
+    stale &= returning | nodes.numbers.keys()
+    changes = [(e, facts.names.get(e), facts.labels.get(e)) for e in stale]
     for i in range(0, len(changes), BATCH):
         yield _write("ingest/describe_entities", entities=changes[i : i + BATCH])
 
@@ -127,7 +131,7 @@ def _relation_writes(view: View, facts: Facts, relations: list[str]) -> Iterator
 
 
 def _review_writes(
-    view: View, wanted: Graph, *, any_present: bool, replacing: bool
+    view: View, wanted: Graph, *, any_present: bool, batch: Batch | None
 ) -> Iterator[Write]:
     """An ingested fact is a candidate no more, and no `undo` of an earlier batch deletes it.
 
@@ -135,20 +139,22 @@ def _review_writes(
     """
     edges = [edge.triple for edge in stored_candidates(view)]
     if any_present:
-        edges += [edge.triple for edge in review.undoable_facts(view, accepted_only=replacing)]
+        edges += [edge.triple for edge in review.undoable_facts(view, accepted_only=bool(batch))]
     triples = wanted.encode(edges)
     if stated := set(compress(edges, wanted.contains(triples) & (triples >= 0).all(axis=1))):
-        yield partial(_settle, stated, replacing)
+        yield partial(_settle, stated, batch)
 
 
-def _settle(stated: set[Triple], replacing: bool, view: View) -> int:
-    review.settle(view, stated, accepted_only=replacing)
+def _settle(stated: set[Triple], batch: Batch | None, view: View) -> int:
+    proposals = review.settle(view, stated, accepted_only=bool(batch))
+    if batch:
+        removal.keep_candidates(view, batch, proposals)
     return 0
 
 
 def _remove_facts(triples: list[Triple], batch: Batch, view: View) -> int:
     removed = removal.remove(view, triples, batch, ingested_only=True).changed
-    removal.set_aside_unused(view, removed)
+    removal.keep_candidates(view, batch, removal.set_aside_unused(view, removed))
     return -len(removed)
 
 

@@ -1,5 +1,6 @@
 """Deleting facts, with a copy from which they can be restored."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from secrets import token_hex
@@ -7,6 +8,7 @@ from secrets import token_hex
 from kgstore.records import Triple
 from kgstore.store import batches, review
 from kgstore.store.batches import Batch
+from kgstore.store.candidates import Proposals, take_candidates_of
 from kgstore.store.review import Changes
 from kgstore.store.view import View
 
@@ -38,10 +40,28 @@ def remove(
     return Changes.of(distinct, {"not a fact": set(distinct) - removed})
 
 
-def set_aside_unused(view: View, triples: Sequence[Triple]) -> None:
-    """Take out those ends of these former facts that kgstore made, and that are now in no fact."""
-    ends = {view.address(end) for triple in triples for end in triple[::2]}
-    view.run("removal/set_aside", name=view.own_label, label=view.own_label, entities=list(ends))
+def set_aside_unused(view: View, triples: Sequence[Triple]) -> Proposals:
+    """Take out those ends of these former facts that kgstore made, and that are now in no fact.
+
+    Their candidates go too, and are given.
+    """
+    ends = list({view.address(end) for triple in triples for end in triple[::2]})
+    unused = [row["id"] for row in view.run("removal/unused", label=view.own_label, entities=ends)]
+    proposals = take_candidates_of(view, set(map(view.entity, unused)))
+    view.run("removal/set_aside", name=view.own_label, entities=unused)
+    return proposals
+
+
+def keep_candidates(view: View, batch: Batch, proposals: Proposals) -> None:
+    if proposals:
+        view.run(
+            "removal/keep_candidates", batch=batch.id, candidates=json.dumps([*proposals.items()])
+        )
+
+
+def restore_candidates(view: View, batch: Batch) -> None:
+    for (text,) in view.run("removal/take_candidates", batch=batch.id):
+        review.propose_again(view, {tuple(edge): own for edge, own in json.loads(text)})
 
 
 def restore(view: View, ids: Sequence[str]) -> Changes:

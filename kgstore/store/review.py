@@ -9,7 +9,12 @@ from typing import Literal
 from kgstore.records import Triple
 from kgstore.store import batches
 from kgstore.store.batches import Batch
-from kgstore.store.candidates import revise_candidates, take_candidates
+from kgstore.store.candidates import (
+    Proposals,
+    revise_candidates,
+    stored_candidates,
+    take_candidates,
+)
 from kgstore.store.naming import relation_of
 from kgstore.store.properties import Properties
 from kgstore.store.view import NO_LIMIT, View
@@ -115,26 +120,29 @@ def take_back(view: View, facts: Sequence[Decided], rejections: Sequence[Decided
     view.run("review/delete_relationships", numbers=[edge.number for edge in facts])
     view.run("review/unreject", numbers=[edge.number for edge in rejections])
     edges = [edge for edge in (*facts, *rejections) if edge.run]
-    settled = existing_facts(view, [edge.triple for edge in edges])
-    settled |= {edge.triple for edge in rejected_edges(view)}
+    decided = _decided(view, [edge.triple for edge in edges])
+    overruling = [e for e in edges if e.overruled is not None and e.triple not in decided]
+    _add_rejections(view, {e.triple: _record(e.proposals, e.overruled or None) for e in overruling})
+    propose_again(view, {edge.triple: edge.proposals for edge in edges})
+
+
+def propose_again(view: View, proposals: Proposals) -> None:
+    """Restore those whose runs are still stored, unless the edge is decided or proposed anew."""
     runs = {row["run"]["id"] for row in view.run("runs/runs")}
-    rejected, proposed = {}, {}
-    for edge in edges:
-        if edge.triple in settled:
-            continue
-        if edge.overruled is not None:
-            rejected[edge.triple] = _record(edge.proposals, edge.overruled or None)
-        elif proposals := [proposal for proposal in edge.proposals if proposal["run"] in runs]:
-            proposed[edge.triple] = proposals
-    _add_rejections(view, rejected)
-    revise_candidates(view, proposed)
+    taken = _decided(view, list(proposals)) | {edge.triple for edge in stored_candidates(view)}
+    kept = {edge: [p for p in own if p["run"] in runs] for edge, own in proposals.items()}
+    revise_candidates(view, {edge: own for edge, own in kept.items() if own and edge not in taken})
 
 
-def settle(view: View, stated: Set[Triple], *, accepted_only: bool = False) -> None:
-    """These facts are candidates no more, and no longer rest on the batch that added them."""
-    take_candidates(view, stated)
+def _decided(view: View, triples: Sequence[Triple]) -> set[Triple]:
+    return existing_facts(view, triples) | {edge.triple for edge in rejected_edges(view)}
+
+
+def settle(view: View, stated: Set[Triple], *, accepted_only: bool = False) -> Proposals:
+    """These facts no longer rest on the batch that added them. Take and give their candidates."""
     edges = undoable_facts(view, accepted_only=accepted_only) if stated else []
     view.run("review/keep_facts", numbers=[e.number for e in edges if e.triple in stated])
+    return take_candidates(view, stated)
 
 
 def _add_rejections(view: View, records: dict[Triple, Properties]) -> None:

@@ -212,6 +212,10 @@ class Store:
         with self._reading() as view:
             return runs.stored_runs(view)
 
+    def is_fact(self, triple: Triple) -> bool:
+        with self._reading() as view:
+            return bool(review.existing_facts(view, [triple]))
+
     def rejections(self) -> list[Triple]:
         with self._reading() as view:
             return [edge.triple for edge in review.rejected_edges(view)]

@@ -69,6 +69,7 @@ def undo_batch(batch: Batch, writing: Callable[[], AbstractContextManager[View]]
             if batch.added:
                 removal.set_aside_unused(view, [edge.triple for edge in facts])
             if len(facts) < limit:
+                removal.restore_candidates(view, batch)
                 batches.reset(view, batch, removed=len(stranded))
                 break
     undone = len(deleted) + len(rejections)
