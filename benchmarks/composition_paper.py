@@ -13,17 +13,16 @@ from scipy.stats import rankdata
 from takahashi import constraints
 from torch import Tensor
 
-from kgstore.adjacency import Ints, both_ways
+from kgstore.adjacency import Ints, as_triples, both_ways
+from kgstore.cardinality import Ranges
 from kgstore.graph import Graph
-from kgstore.models.categories import Ranges
-from kgstore.models.classification import REDRAWS, classify
 from kgstore.models.composers.network import train_network
 from kgstore.models.composers.operators import OPERATORS, Operator, distances
-from kgstore.models.evaluation import Metrics, rank_triples
-from kgstore.models.predictor.batches import as_triples
-from kgstore.models.scorers import new_scorer
-from kgstore.models.scorers.relwalk import RelWalk
-from kgstore.models.trainer import Trainer
+from kgstore.models.embeddings import new_scorer
+from kgstore.models.embeddings.relwalk import RelWalk
+from kgstore.models.evaluation.classification import REDRAWS, classify
+from kgstore.models.evaluation.ranking import Metrics, rank_triples
+from kgstore.models.training.trainer import Trainer
 
 FOLDS = 5
 

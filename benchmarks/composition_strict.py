@@ -14,13 +14,14 @@ import torch
 from harness import load, record
 from takahashi import constraints, draw_targets
 
+from kgstore.adjacency import inverse_path
 from kgstore.graph import Graph
 from kgstore.models.composers.fitting import fit_relations, with_path_evidence
-from kgstore.models.composers.propagation import PathGraph, mirrored
-from kgstore.models.evaluation import Metrics, rank_triples
-from kgstore.models.scorers import new_scorer
-from kgstore.models.scorers.base import Scorer
-from kgstore.models.trainer import Trainer
+from kgstore.models.composers.propagation import PathGraph
+from kgstore.models.embeddings import new_scorer
+from kgstore.models.embeddings.base import Scorer
+from kgstore.models.evaluation.ranking import Metrics, rank_triples
+from kgstore.models.training.trainer import Trainer
 
 TARGETS = 15
 
@@ -61,7 +62,7 @@ def measure(seed: int) -> dict[str, float]:
         facts, test = (rows[rows[:, 1] == rule.target // 2] for rows in (graph.triples, hidden))
         known, test = graph.with_triples(facts * [1, 0, 1]), test * [1, 0, 1]
         fitted = fit_relations(blind, reduced, [rule.body])
-        directions = [PathGraph(reduced, path) for path in (rule.body, mirrored(rule.body))]
+        directions = [PathGraph(reduced, path) for path in (rule.body, inverse_path(rule.body))]
         for method, score_all in {
             "path alone": partial(path_alone, directions),
             "fitted alone": fitted.score_all,

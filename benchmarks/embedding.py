@@ -11,8 +11,9 @@ import torch
 from harness import load, record
 
 from kgstore.models.devices import choose_device, product_dtype
-from kgstore.models.evaluation import Metrics, rank_triples
-from kgstore.models.predictor.fitting import Training, fit_predictor
+from kgstore.models.evaluation.ranking import Metrics, rank_triples
+from kgstore.models.pipeline.fitting import fit_predictor
+from kgstore.models.training.options import Training, TrainingJob
 from kgstore.service.training import validation_facts
 
 
@@ -30,8 +31,11 @@ def product_peak(device: torch.device) -> float:
 def measure(device: torch.device) -> dict[str, object]:
     data = load("fb15k-237")
     graph, valid, start = data.graph, validation_facts(data.graph, data.valid), perf_counter()
-    fitted = fit_predictor(graph, valid, Training("complex", device=device.type))
-    seconds, scorer, history = perf_counter() - start, fitted.predictor.scorer, fitted.history
+    predictor = fit_predictor(
+        graph, valid, job := TrainingJob(Training("complex", device=device.type))
+    )
+    seconds, scorer = perf_counter() - start, predictor.scorer
+    history = predictor.signals.members["embedding"].trained.history
     known, start = graph.with_triples(np.concatenate([graph.triples, valid])), perf_counter()
     ranks = rank_triples(scorer.rank_all, graph.encode(data.test), known, device)
     ranking, settings = perf_counter() - start, scorer.settings
@@ -46,7 +50,7 @@ def measure(device: torch.device) -> dict[str, object]:
         "edges_per_second": round(edges),
         "peak_gflops": round((peak := product_peak(device)) / 1e9),
         "share_of_peak": round(operations / peak, 3),
-        "stages": {stage: round(spent, 1) for stage, spent in fitted.seconds.items()},
+        "stages": {stage: round(spent, 1) for stage, spent in job.seconds.items()},
     }
 
 

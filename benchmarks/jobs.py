@@ -13,23 +13,23 @@ from typing import Any
 
 from harness import PeakMemory
 
-from kgstore.service.workspace import Workspace
+from kgstore.service.session import Session
 from kgstore.threads import thread_count
 
 PROGRAM = Path(sys.executable).with_name("kgstore")
 
 
 @contextmanager
-def fresh_workspace() -> Iterator[Workspace]:
+def fresh_workspace() -> Iterator[Session]:
     os.environ.pop("NEO4J_URI", None)
-    with TemporaryDirectory() as home, Workspace(home) as workspace:
+    with TemporaryDirectory() as home, Session(home) as workspace:
         try:
             yield workspace
         finally:
             workspace.server.stop()
 
 
-def run(workspace: Workspace, *arguments: object) -> tuple[Any, dict[str, float]]:
+def run(workspace: Session, *arguments: object) -> tuple[Any, dict[str, float]]:
     """A command's JSON, and its time and peak memory, with Neo4j's start and memory included."""
     command = [PROGRAM, "--json", "--home", workspace.home, *map(str, arguments)]
     start = perf_counter()

@@ -2,6 +2,8 @@
 
 import json
 import subprocess
+from collections.abc import Callable
+from functools import partial
 from time import perf_counter
 
 import httpx
@@ -10,6 +12,7 @@ from harness import Dataset
 from jobs import PROGRAM
 from takahashi import constraints
 
+from kgstore import Project
 from kgstore.service.workspace import Workspace
 
 QUERIES, COMPOSITIONS = 400, 8
@@ -35,7 +38,12 @@ def measure_latency(workspace: Workspace, data: Dataset) -> dict[str, float]:
                 composing = [_time(client, "/compose", path) for path in paths]
         finally:
             server.terminate()
+    project = Project(workspace.home)
+    in_python = [_seconds(partial(project.predict, **query)) for query in queries]
     return {
+        "project_first_seconds": round(in_python[0], 2),
+        "project_median_ms": round(1000 * np.median(in_python[1:]), 1),
+        "project_p95_ms": round(1000 * np.quantile(in_python[1:], 0.95), 1),
         "predict_median_ms": round(1000 * np.median(predicting), 1),
         "predict_p95_ms": round(1000 * np.quantile(predicting, 0.95), 1),
         "compose_median_seconds": round(np.median(composing), 2),
@@ -44,6 +52,10 @@ def measure_latency(workspace: Workspace, data: Dataset) -> dict[str, float]:
 
 
 def _time(client: httpx.Client, route: str, parameters: dict) -> float:
+    return _seconds(lambda: client.get(route, params=parameters).raise_for_status())
+
+
+def _seconds(work: Callable[[], object]) -> float:
     start = perf_counter()
-    client.get(route, params=parameters).raise_for_status()
+    work()
     return perf_counter() - start

@@ -17,10 +17,9 @@ from synthetic import write
 from kgstore.adjacency import Ints
 from kgstore.files import read_facts
 from kgstore.graph import Graph
-from kgstore.models.predictor.audit import calibration_bins, calibration_error
-from kgstore.models.predictor.baselines import baselines
-from kgstore.models.predictor.proposals import propose
-from kgstore.service.library import open_model
+from kgstore.models.pipeline.audit import calibration_bins, calibration_error
+from kgstore.models.pipeline.baselines import baselines
+from kgstore.models.pipeline.candidates import gather_candidates
 
 TOPS = (100, 1000)
 
@@ -74,12 +73,12 @@ def measure(name: str) -> dict[str, object]:
     graph, hidden = split(name)
     with fresh_workspace() as workspace:
         done, cost = run(workspace, "complete", write(graph, workspace.home / "train.tsv"))
-        predictor = open_model(workspace).predictor
+        predictor = workspace.inference().model.predictor
         if name == "fb15k-237":
             record("latency", measure_latency(workspace, load(name)))
     everything = np.ones(graph.relation_count, np.bool_)
     others = baselines(
-        predictor.sources.schema, propose(predictor.sources, predictor.budget, everything)
+        predictor.signals.schema, gather_candidates(predictor.signals, predictor.budget, everything)
     )
     edges = graph.encode((edge["head"], edge["relation"], edge["tail"]) for edge in done["edges"])
     lists = {"kgstore": edges}
@@ -102,7 +101,7 @@ def measure(name: str) -> dict[str, object]:
         },
         "mean_confidence": round(confidences.mean(), 3),
         "calibration_error": error(confidences),
-        "uncorrected_error": error(predictor.confidence.held_out_share(scores)),
+        "uncorrected_error": error(predictor.confidence.hidden_share(scores)),
         "audit_calibration_error": round(done["audit"]["calibration_error"], 3),
         "audit_retrieved": round(done["audit"]["retrieved"] / done["audit"]["held_out"], 3),
         "stages": {stage: round(seconds, 1) for stage, seconds in done["stages"].items()},

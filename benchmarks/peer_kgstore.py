@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from harness import Dataset
 
-from kgstore.models.evaluation import Metrics, rank_triples
-from kgstore.models.scorers import new_scorer
-from kgstore.models.trainer import Schedule, Trainer
+from kgstore.models.embeddings import new_scorer
+from kgstore.models.evaluation.ranking import Metrics, rank_triples
+from kgstore.models.training.trainer import Schedule, Trainer
 
 
 def train_complex(data: Dataset, marks: list[float], validate, file: Path) -> dict[str, object]:

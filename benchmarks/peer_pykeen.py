@@ -13,7 +13,7 @@ from pykeen.models import ComplEx, TransR
 from pykeen.training import LCWATrainingLoop, SLCWATrainingLoop, TrainingCallback
 from pykeen.triples import CoreTriplesFactory
 
-from kgstore.models.evaluation import ScoreAll
+from kgstore.models.evaluation.ranking import ScoreAll
 
 
 class _TimeUpError(Exception):

@@ -18,7 +18,7 @@ import torch
 from harness import PeakMemory, load, record
 from matplotlib.figure import Figure
 
-from kgstore.models.evaluation import Metrics, rank_triples
+from kgstore.models.evaluation.ranking import Metrics, rank_triples
 
 MARKS = {"pykeen": [15, 30, 60, 120, 240], "kgstore": [3, 4, 6, 8, 11, 20]}
 PLOT = Path(__file__).parents[1] / "docs" / "peers.svg"

@@ -11,21 +11,25 @@ import torch
 from harness import PeakMemory, load, record, split_file
 
 from kgstore.files import read_triples
-from kgstore.models.classification import classify
-from kgstore.models.evaluation import Metrics, ScoreAll, rank_triples
-from kgstore.models.predictor.features import Quota, Sources
-from kgstore.models.predictor.fitting import Training, fit_predictor
+from kgstore.models.evaluation.classification import classify
+from kgstore.models.evaluation.ranking import Metrics, ScoreAll, rank_triples
+from kgstore.models.pipeline.features import QueryBatch, Signals
+from kgstore.models.pipeline.fitting import fit_predictor
+from kgstore.models.training.options import Training, TrainingJob
 from kgstore.service.training import validation_facts
 from kgstore.threads import thread_count
 
 
-def rules_alone(sources: Sources) -> ScoreAll:
+def rules_alone(signals: Signals) -> ScoreAll:
     """The rules' best 64 answers in their own order. All the others tie."""
 
     def score_all(heads: torch.Tensor, steps: torch.Tensor) -> torch.Tensor:
-        table = sources.retrieve(torch.stack([heads, steps], 1).cpu().numpy(), Quota(rules=64))
-        scores = np.zeros((len(heads), sources.graph.entity_count), np.float32)
-        scores[table.rows, table.edges[:, 2]] = table.column("rule_strength")
+        batch = QueryBatch(signals, torch.stack([heads, steps], 1).cpu().numpy())
+        nothing = np.empty(0, np.int64)
+        rules = signals.members["rules"].prepare(batch.queries, exact=True)
+        table = batch.join(batch.table(*rules.top_k(64, (nothing, nothing))), ["rule_strength"])
+        scores = np.zeros((len(heads), signals.graph.entity_count), np.float32)
+        scores[table.rows, table.edges[:, 2]] = table.columns["rule_strength"]
         return torch.from_numpy(scores).to(heads.device)
 
     return score_all
@@ -36,14 +40,14 @@ def measure(name: str) -> dict[str, object]:
     graph, test = data.graph, data.graph.encode(data.test)
     valid = validation_facts(graph, data.valid)
     with PeakMemory() as memory:
-        fitted = fit_predictor(graph, valid, Training())
-    predictor, known = fitted.predictor, graph.with_triples(np.concatenate([graph.triples, valid]))
+        predictor = fit_predictor(graph, valid, job := TrainingJob(Training()))
+    known = graph.with_triples(np.concatenate([graph.triples, valid]))
     result = {"seconds": round(perf_counter() - start), "gigabytes": memory.gigabytes}
     result["threads"] = thread_count()
     for method, score_all in (
         ("fused", predictor.rank_all),
         ("embedding", predictor.scorer.rank_all),
-        ("rules", rules_alone(predictor.sources)),
+        ("rules", rules_alone(predictor.signals)),
     ):
         start, ranks = perf_counter(), rank_triples(score_all, test, known, predictor.scorer.device)
         figures = Metrics.of(ranks.filtered).flat() | {"seconds": perf_counter() - start}
@@ -56,7 +60,7 @@ def measure(name: str) -> dict[str, object]:
         )
         found = classify(predictor.plausibility, test, false, valid, valid_false)
         result["accuracy"] = round(found.accuracy, 4)
-    return result | {"stages": {stage: round(spent, 1) for stage, spent in fitted.seconds.items()}}
+    return result | {"stages": {stage: round(spent, 1) for stage, spent in job.seconds.items()}}
 
 
 if __name__ == "__main__":

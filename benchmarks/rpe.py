@@ -13,13 +13,12 @@ from kgstore.adjacency import Ints
 from kgstore.engine.reliability import ReliablePaths
 from kgstore.files import read_triples
 from kgstore.graph import Graph
-from kgstore.models.categories import by_category
-from kgstore.models.classification import classify, draw_negatives
-from kgstore.models.evaluation import Metrics, ScoreAll, rank_triples
-from kgstore.models.scorers import new_scorer
-from kgstore.models.scorers.base import Scorer
-from kgstore.models.scorers.translation.rpe import Rpe, reliable_paths
-from kgstore.models.trainer import Schedule, Trainer
+from kgstore.models.embeddings import new_scorer
+from kgstore.models.embeddings.base import Scorer
+from kgstore.models.embeddings.translation.rpe import Rpe, reliable_paths
+from kgstore.models.evaluation.classification import classify, draw_negatives
+from kgstore.models.evaluation.ranking import Metrics, ScoreAll, by_category, rank_triples
+from kgstore.models.training.trainer import Schedule, Trainer
 
 VARIANTS = ["initial", "pc", "acom", "mcom", "pc-acom", "pc-mcom"]
 MODELS = ["transe", "transr", "ptranse", *(f"rpe-{variant}" for variant in VARIANTS)]
@@ -100,7 +99,7 @@ def models(name: str, seconds: float) -> None:
 def train(
     model: str, graph: Graph, *, epochs: float | None, seconds: float | None = None
 ) -> tuple[Scorer[Any], dict[str, Any]]:
-    """The last weights of a run, and what it cost, with its paths and its precursor."""
+    """The last weights of a run, and what it cost, with its paths and its warm start."""
     reliable_paths.cache_clear()
     scorer = new_scorer(model, graph, **({"epochs": epochs} if epochs else {}))
     with PeakMemory() as memory:

@@ -19,7 +19,7 @@ from neo4j import Driver, GraphDatabase
 from kgstore.engine.rules import mine_rules
 from kgstore.files import read_facts
 from kgstore.service import graph as workflows
-from kgstore.service.workspace import Workspace
+from kgstore.service.session import Session
 from kgstore.store.naming import quoted
 
 Result = TypeVar("Result")
@@ -41,8 +41,8 @@ def processor_seconds() -> float:
 
 
 @contextmanager
-def fresh_server() -> Iterator[tuple[Workspace, Driver]]:
-    with TemporaryDirectory() as home, Workspace(home, local=True) as workspace:
+def fresh_server() -> Iterator[tuple[Session, Driver]]:
+    with TemporaryDirectory() as home, Session(home, local=True) as workspace:
         try:
             login = workspace.login()
             with GraphDatabase.driver(login.uri, auth=(login.username, login.password)) as driver:

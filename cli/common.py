@@ -13,7 +13,8 @@ import click
 from kgstore.cli.output import as_json, line
 
 if TYPE_CHECKING:
-    from kgstore.service.workspace import Workspace
+    from kgstore.models.training.distributed import ProcessGroup
+    from kgstore.service.session import Session
 
 _GIVEN = "kgstore.options"
 
@@ -48,7 +49,7 @@ def shared_options() -> list[click.Parameter]:
     ]
 
 
-class Session:
+class Invocation:
     """One run of a command."""
 
     def __init__(self, context: click.Context) -> None:
@@ -58,30 +59,28 @@ class Session:
         self.json = "json" in self._given
 
     @functools.cached_property
-    def workspace(self) -> "Workspace":
-        """The workspace that the options name. It is closed when the command ends."""
-        from kgstore.service.workspace import Workspace
+    def session(self) -> "Session":
+        """A session in the workspace that the options name. It is closed when the command ends."""
+        from kgstore.service.session import Session
         from kgstore.store import Selection
 
         given = self._given
         selection = Selection(given.get("key", ()), given.get("label", ()), given.get("type", ()))
-        workspace = Workspace(
-            given.get("home"), env_file=given.get("env_file"), selection=selection
-        )
-        return self._context.with_resource(workspace)
+        session = Session(given.get("home"), env_file=given.get("env_file"), selection=selection)
+        return self._context.with_resource(session)
 
-    def open_local(self) -> "Workspace":
+    def open_local(self) -> "Session":
         """The workspace with its own Neo4j, whatever the environment says of another."""
-        from kgstore.service.workspace import Workspace
+        from kgstore.service.session import Session
 
-        return self._context.with_resource(Workspace(self._given.get("home"), local=True))
+        return self._context.with_resource(Session(self._given.get("home"), local=True))
 
-    def open_demo(self) -> "Workspace":
+    def open_demo(self) -> "Session":
         """The demo's workspace, which is apart from the user's unless --home names it."""
-        workspace = self.open_local()
+        session = self.open_local()
         if "home" in self._given:
-            return workspace
-        return self._context.with_resource(workspace.for_demo())
+            return session
+        return self._context.with_resource(session.for_demo())
 
     def offer_undo(self, batch: str | None) -> None:
         """Print the command that takes back a batch, in this same database."""
@@ -91,6 +90,16 @@ class Session:
         for name, option in (("home", "--home"), ("env_file", "--env-file")):
             words += [option, str(self._given[name])] if name in self._given else []
         line(f"To take this back: {shlex.join(words)}")
+
+    def distributed(self, device: str, job: Callable[[], None]) -> None:
+        """Run a job that trains. Under torchrun only the main process does, and the rest help."""
+        from kgstore.models.training.worker import run_distributed
+
+        def run(group: "ProcessGroup | None") -> None:
+            self.session.group = group
+            job()
+
+        run_distributed(run, device)
 
     def flush(self) -> None:
         self._stdout.flush()
@@ -104,14 +113,14 @@ class Session:
 
 
 def command(function: Callable[..., None]) -> click.Command:
-    """Like `click.command`, with the shared options, and a `Session` as the first argument."""
+    """Like `click.command`, with the shared options, and a `Invocation` as the first argument."""
 
     @functools.wraps(function)
     def run(**arguments: object) -> None:
-        session = Session(click.get_current_context())
+        call = Invocation(click.get_current_context())
         # Whatever a library prints must not end up inside the JSON.
-        with redirect_stdout(sys.stderr) if session.json else nullcontext():
-            function(session, **arguments)
+        with redirect_stdout(sys.stderr) if call.json else nullcontext():
+            function(call, **arguments)
 
     built = click.command(run)
     built.params.extend(shared_options())

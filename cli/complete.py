@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kgstore.cli.common import Session, command
+from kgstore.cli.common import Invocation, command
 from kgstore.cli.edges import print_edges
 from kgstore.cli.graph import file_options, print_ingested
-from kgstore.cli.options import CONFIDENCE, COUNT, take_training, training_options
+from kgstore.cli.options import CONFIDENCE, COUNT, training_options
 from kgstore.cli.output import line, table
 
 if TYPE_CHECKING:
@@ -34,42 +34,34 @@ SHOWN_EDGES, SHOWN_RELATIONS = 10, 15
 @click.option("--dry-run", is_flag=True, help="Store nothing: no facts, model or candidates.")
 @file_options
 @training_options
-def complete(session: Session, files: tuple[Path, ...], **options: Any) -> None:
+def complete(call: Invocation, files: tuple[Path, ...], **options: Any) -> None:
     """The main job: load FILES, train, and write the missing edges back as candidates."""
-    reading = {name: options.pop(name) for name in ("columns", "names", "relation_names")}
-    if not files and any(reading.values()):
-        raise click.UsageError("--columns, --names and --relation-names go with a FILE.")
-    from kgstore.files import read_facts
-    from kgstore.service import completion, training
+    from kgstore.service import completion
 
-    listing = completion.Listing(*map(options.pop, ("top", "min_confidence", "relations")))
-    with training.leadership(options["device"]) as leading:
-        if not leading:
-            return
-        facts = read_facts(files, **reading) if files else None
-        chosen = take_training(options)
-        done = completion.complete(session.workspace, facts, chosen, listing, **options)
+    def run() -> None:
+        done = completion.complete(call.session, files or None, **options)
+        call.show(done, lambda: render(done))
 
-    def render() -> None:
+    def render(done: "Completion") -> None:
         if done.ingested:
-            print_ingested(session, done.ingested)
+            print_ingested(call, done.ingested)
         _print_summary(done)
         if not done.run:
             remedy = "Leave out --dry-run" if options["dry_run"] else "Add --write"
             line(f"Nothing was written. {remedy} to store the candidates.")
 
-    session.show(done, render)
+    call.distributed(options["device"], run)
 
 
 @command
-def demo(session: Session) -> None:
+def demo(call: Invocation) -> None:
     """Run the main job on a bundled graph of countries and cities, with some facts hidden.
 
     It has a Neo4j and a workspace of its own: the folder `demo` in the usual one, or --home.
     """
     from kgstore.service import demo
 
-    done = demo.demo(session.open_demo())
+    done = demo.demo(call.open_demo())
 
     def render() -> None:
         _print_summary(done)
@@ -82,7 +74,7 @@ def demo(session: Session) -> None:
         line(f"See them in Neo4j Browser:  kgstore db browser {home}")
         line(f"Stop the demo's Neo4j:      kgstore db stop {home}")
 
-    session.show(done, render)
+    call.show(done, render)
 
 
 def _print_summary(done: "Completion") -> None:

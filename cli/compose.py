@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kgstore.cli.common import Session, command
+from kgstore.cli.common import Invocation, command
 from kgstore.cli.edges import print_edges
 from kgstore.cli.options import CONFIDENCE, COUNT, model_options
 from kgstore.cli.output import line, table
@@ -37,7 +37,7 @@ SHOWN = 10
 @click.option("--discover", is_flag=True, help="Suggest paths that match no existing relation.")
 @model_options
 def compose(
-    session: Session,
+    call: Invocation,
     steps: tuple[str, ...],
     name: str | None,
     top: int | None,
@@ -52,11 +52,11 @@ def compose(
     from kgstore.service import composition
 
     if name is None:
-        found = composition.discover(session.workspace, top=top or 20)
-        session.show(found, lambda: _print_suggestions(found))
+        found = composition.discover(call.session, top=top or 20)
+        call.show(found, lambda: _print_suggestions(found))
     else:
-        made = composition.compose(session.workspace, steps, name, top=top or 100, **options)
-        session.show(made, lambda: _print_composition(made, top or SHOWN))
+        made = composition.compose(call.session, *steps, name=name, top=top or 100, **options)
+        call.show(made, lambda: _print_composition(made, top or SHOWN))
 
 
 def _print_composition(made: "Composition", shown: int) -> None:

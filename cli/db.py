@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kgstore.cli.common import Session, command, shared_options
+from kgstore.cli.common import Invocation, command, shared_options
 from kgstore.cli.output import line
 
 if TYPE_CHECKING:
@@ -12,35 +12,35 @@ if TYPE_CHECKING:
 
 
 @command
-def start(session: Session) -> None:
+def start(call: Invocation) -> None:
     """Start the server, and leave it up."""
     from kgstore.service import database
 
-    _show(session, database.start(session.workspace))
+    _show(call, database.start(call.session))
 
 
 @command
-def stop(session: Session) -> None:
+def stop(call: Invocation) -> None:
     """Stop the server. Its data stays."""
     from kgstore.service import database
 
-    _show(session, database.stop(session.open_local()))
+    _show(call, database.stop(call.open_local()))
 
 
 @command
-def status(session: Session) -> None:
+def status(call: Invocation) -> None:
     """Say whether the server is up, and where."""
     from kgstore.service import database
 
-    _show(session, database.status(session.workspace))
+    _show(call, database.status(call.session))
 
 
 @command
-def browser(session: Session) -> None:
+def browser(call: Invocation) -> None:
     """Give Neo4j Browser's address and login."""
     from kgstore.service import database
 
-    login = database.browser(session.workspace)
+    login = database.browser(call.session)
 
     def render() -> None:
         line(f"Open      {login.url or f'your own Neo4j Browser, and connect to {login.uri}'}")
@@ -50,15 +50,15 @@ def browser(session: Session) -> None:
         line(f"Files     {login.files}")
         line("Drop the .grass file on the page for captions, and a .cypher file for its query.")
 
-    session.show(login, render)
+    call.show(login, render)
 
 
 @command
-def repair(session: Session) -> None:
+def repair(call: Invocation) -> None:
     """Start a server whose transaction log is damaged, after keeping a copy of its data."""
     from kgstore.service import database
 
-    done = database.repair(session.workspace)
+    done = database.repair(call.session)
 
     def render() -> None:
         if done.copy is None:
@@ -69,7 +69,7 @@ def repair(session: Session) -> None:
         )
         line("Load your latest files and make your latest decisions again. No fact is added twice.")
 
-    session.show(done, render)
+    call.show(done, render)
 
 
 @click.group(commands=[start, stop, status, browser, repair], params=shared_options())
@@ -77,7 +77,7 @@ def db() -> None:
     """Start, stop, open or repair the local Neo4j."""
 
 
-def _show(session: Session, state: "DatabaseStatus") -> None:
+def _show(call: Invocation, state: "DatabaseStatus") -> None:
     which = "The local Neo4j" if state.local else "The Neo4j in NEO4J_URI"
     text = f"{which} is running at {state.uri}." if state.running else f"{which} is stopped."
-    session.show(state, lambda: line(state.problem or text))
+    call.show(state, lambda: line(state.problem or text))

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from kgstore.cli.common import Session, command
+from kgstore.cli.common import Invocation, command
 from kgstore.cli.options import FILE, SEED, model_options
 from kgstore.cli.output import line, table
 
@@ -21,13 +21,13 @@ METRICS = ("mrr", "mr", "hits@1", "hits@3", "hits@10")
 )
 @click.option("--seed", type=SEED, default=0, show_default=True, help="For drawn negatives.")
 @model_options
-def evaluate(session: Session, **options: Any) -> None:
+def evaluate(call: Invocation, **options: Any) -> None:
     """Measure a model on test triples: filtered ranking of both ends, or classification."""
     from kgstore.service import evaluation
 
-    result = evaluation.evaluate(session.workspace, **options)
+    result = evaluation.evaluate(call.session, **options)
     render = _print_classification if "accuracy" in result else _print_ranking
-    session.show(result, lambda: render(result))
+    call.show(result, lambda: render(result))
 
 
 def _print_ranking(result: dict[str, Any]) -> None:

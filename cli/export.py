@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kgstore.cli.common import Session, command, shared_options
+from kgstore.cli.common import Invocation, command, shared_options
 from kgstore.cli.options import force_option, together
 from kgstore.cli.output import line
 
@@ -18,30 +18,30 @@ _file = together(click.argument("file", type=click.Path(path_type=Path)), force_
 @command
 @_file
 @click.option("--with-names", is_flag=True, help="Add a column of display names for each part.")
-def facts(session: Session, file: Path, **options: Any) -> None:
+def facts(call: Invocation, file: Path, **options: Any) -> None:
     """Write the facts as .tsv, .csv, .parquet or .nt."""
     from kgstore.service.export import export_facts
 
-    _show(session, export_facts(session.workspace, file, **options), "facts")
+    _show(call, export_facts(call.session, file, **options), "facts")
 
 
 @command
 @_file
-def candidates(session: Session, file: Path, force: bool) -> None:
+def candidates(call: Invocation, file: Path, force: bool) -> None:
     """Write the candidates, for review in a spreadsheet."""
     from kgstore.service.export import export_candidates
 
-    _show(session, export_candidates(session.workspace, file, force=force), "candidates")
+    _show(call, export_candidates(call.session, file, force=force), "candidates")
 
 
 @command
 @_file
 @click.option("--use", metavar="NAME", help="The trained model to take them from.")
-def embeddings(session: Session, file: Path, **options: Any) -> None:
+def embeddings(call: Invocation, file: Path, **options: Any) -> None:
     """Write each entity's vector."""
     from kgstore.service.export import export_embeddings
 
-    _show(session, export_embeddings(session.workspace, file, **options), "embeddings")
+    _show(call, export_embeddings(call.session, file, **options), "embeddings")
 
 
 @click.group(commands=[facts, candidates, embeddings], params=shared_options())
@@ -52,5 +52,5 @@ def export() -> None:
     """
 
 
-def _show(session: Session, written: "Export", what: str) -> None:
-    session.show(written, lambda: line(f"Wrote {written.rows:,} {what} to {written.path}."))
+def _show(call: Invocation, written: "Export", what: str) -> None:
+    call.show(written, lambda: line(f"Wrote {written.rows:,} {what} to {written.path}."))

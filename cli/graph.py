@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kgstore.cli.common import Session, command
+from kgstore.cli.common import Invocation, command
 from kgstore.cli.options import CONFIDENCE, FILE, together
 from kgstore.cli.output import line, table
 
@@ -30,15 +30,15 @@ write_option = click.option(
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
 @file_options
 @write_option
-def ingest(session: Session, files: tuple[Path, ...], **options: Any) -> None:
+def ingest(call: Invocation, files: tuple[Path, ...], **options: Any) -> None:
     """Load facts from files. Facts that are already stored are not added again."""
     from kgstore.service import graph
 
-    result = graph.ingest(session.workspace, files, **options)
-    session.show(result, lambda: print_ingested(session, result))
+    result = graph.ingest(call.session, files, **options)
+    call.show(result, lambda: print_ingested(call, result))
 
 
-def print_ingested(session: Session, result: "Ingested") -> None:
+def print_ingested(call: Invocation, result: "Ingested") -> None:
     for file in result.files:
         columns = f"; columns {', '.join(file.columns)}" if file.columns else ""
         line(f"{file.path} ({file.format}{columns}): {file.read:,} facts")
@@ -50,15 +50,15 @@ def print_ingested(session: Session, result: "Ingested") -> None:
     )
     if result.batch:
         line(f"Removed {result.removed:,} facts that these files lack.")
-        session.offer_undo(result.batch)
+        call.offer_undo(result.batch)
 
 
 @command
-def stats(session: Session) -> None:
+def stats(call: Invocation) -> None:
     """Show the graph's size, and each relation's cardinality and symmetry."""
     from kgstore.service import graph
 
-    found = graph.stats(session.workspace)
+    found = graph.stats(call.session)
 
     def render() -> None:
         line(f"{found.entities:,} entities, {found.relations:,} relations, {found.facts:,} facts")
@@ -76,14 +76,14 @@ def stats(session: Session) -> None:
                 ],
             )
 
-    session.show(found, render)
+    call.show(found, render)
 
 
 @command
 @click.argument("cypher")
-def query(session: Session, cypher: str) -> None:
+def query(call: Invocation, cypher: str) -> None:
     """Run read-only Cypher."""
-    rows = session.workspace.store.query(cypher)
+    rows = call.session.store.query(cypher)
 
     def render() -> None:
         if rows:
@@ -91,7 +91,7 @@ def query(session: Session, cypher: str) -> None:
         else:
             line("No rows.")
 
-    session.show(rows, render)
+    call.show(rows, render)
 
 
 @command
@@ -99,18 +99,18 @@ def query(session: Session, cypher: str) -> None:
 @click.option(
     "--top", type=click.IntRange(0, 10**9), default=10, show_default=True, help="Pairs to list."
 )
-def content(session: Session, steps: tuple[str, ...], top: int) -> None:
+def content(call: Invocation, steps: tuple[str, ...], top: int) -> None:
     """Count the pairs that a relation or path joins. A step is R, or ^R for its inverse."""
     from kgstore.service import graph
 
-    found = graph.content(session.workspace, steps, top=top)
+    found = graph.content(call.session, steps, top=top)
 
     def render() -> None:
         line(f"{' '.join(map(str, found.path))} joins {found.size:,} pairs.")
         if found.pairs:
             table(["head", "tail"], [(pair.head_name, pair.tail_name) for pair in found.pairs])
 
-    session.show(found, render)
+    call.show(found, render)
 
 
 @command
@@ -119,11 +119,11 @@ def content(session: Session, steps: tuple[str, ...], top: int) -> None:
 @click.option(
     "--length", type=click.IntRange(1, 3), default=2, show_default=True, help="Steps, at most."
 )
-def paths(session: Session, head: str, tail: str, length: int) -> None:
+def paths(call: Invocation, head: str, tail: str, length: int) -> None:
     """List the relation paths between two entities, with their walk probabilities."""
     from kgstore.service import graph
 
-    found = graph.paths(session.workspace, head, tail, length=length)
+    found = graph.paths(call.session, head, tail, length=length)
 
     def render() -> None:
         if found:
@@ -132,7 +132,7 @@ def paths(session: Session, head: str, tail: str, length: int) -> None:
         else:
             line(f"No path of length {length} or less joins them.")
 
-    session.show(found, render)
+    call.show(found, render)
 
 
 @command
@@ -154,17 +154,17 @@ def paths(session: Session, head: str, tail: str, length: int) -> None:
     "--engine", type=click.Choice(["memory", "cypher"]), default="memory", show_default=True
 )
 @write_option
-def rules(session: Session, **options: Any) -> None:
+def rules(call: Invocation, **options: Any) -> None:
     """Mine and store the rules A ∧ B ⇒ C."""
     from kgstore.service import graph
 
-    found = graph.rules(session.workspace, **options)
+    found = graph.rules(call.session, **options)
 
     def render() -> None:
         if not found:
             line("No rule reaches both thresholds. Try a lower --min-support or --min-jaccard.")
             return
-        names = session.workspace.store.read_vocabulary().relation_names
+        names = call.session.store.read_vocabulary().relation_names
         rows = [
             (
                 " ∧ ".join("^" * s.inverse + names.get(s.relation, s.relation) for s in rule.body),
@@ -175,7 +175,7 @@ def rules(session: Session, **options: Any) -> None:
         ]
         table(["body", "head", "support", "jaccard", "confidence"], rows)
 
-    session.show(found, render)
+    call.show(found, render)
 
 
 def _cell(value: object) -> object:

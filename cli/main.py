@@ -1,6 +1,5 @@
 """The `kgstore` program: its table of commands, and one line for anything that goes wrong."""
 
-import errno
 import io
 import logging
 import os
@@ -15,7 +14,7 @@ import click
 from kgstore import __version__
 from kgstore.cli.common import shared_options
 from kgstore.cli.output import notice
-from kgstore.errors import KgstoreError, explaining_memory
+from kgstore.errors import KgstoreError, explaining_faults
 from kgstore.platforms import require_supported_platform
 
 # Each command's module in kgstore.cli, in the order of --help.
@@ -108,7 +107,7 @@ def _notices() -> Iterator[None]:
 @contextmanager
 def _one_line_failures() -> Iterator[None]:
     try:
-        with explaining_memory():
+        with explaining_faults():
             yield
     except click.exceptions.NoArgsIsHelpError:
         raise
@@ -121,18 +120,6 @@ def _one_line_failures() -> Iterator[None]:
         _fail(str(error))
     except KeyboardInterrupt:
         _fail("Interrupted. Run the command again to finish it.", status=130)
-    except OSError as error:
-        _fail(_describe(error))
-
-
-def _describe(error: OSError) -> str:
-    if error.errno == errno.EPIPE:
-        return "The output was closed before all of it was written."
-    where = f" ({error.filename})" if error.filename else ""
-    if error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return f"The disk is full{where}. Free some space and run the command again."
-    remedy = " Check the path and its permissions." if error.filename else ""
-    return f"{error.strerror or error}{where}.{remedy}"
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:

@@ -2,13 +2,11 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
-
-if TYPE_CHECKING:
-    from kgstore.models.predictor.fitting import Training
 
 Decorator = Callable[[Any], Any]
 
@@ -28,6 +26,18 @@ class Number(click.FloatRange):
 
 CONFIDENCE = Number(0, 1)
 POSITIVE = Number(0, 1e9, min_open=True)
+
+
+def _settings(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
+    settings = {}
+    for text in texts:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise click.BadParameter(f"{text!r} is not NAME=VALUE.")
+        with suppress(ValueError):
+            value = json.loads(value)
+        settings[name.replace("-", "_")] = value
+    return settings
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -70,7 +80,8 @@ training_options = together(
     ),
     click.option(
         "--set",
-        "changes",
+        "settings",
+        callback=_settings,
         multiple=True,
         metavar="NAME=VALUE",
         help="Any setting of the embedding.",
@@ -83,22 +94,3 @@ training_options = together(
         help="Another embedding, whose scores join the fused model if they help on validation.",
     ),
 )
-
-
-def take_training(options: dict[str, Any]) -> "Training":
-    """Remove the options that make up a `Training`, and give it."""
-    from kgstore.models.predictor.fitting import Training
-
-    settings = dict(map(_setting, options.pop("changes")))
-    names = ("model", "seed", "device", "time_limit", "dimension", "epochs", "partners")
-    return Training.of(settings=settings, **{name: options.pop(name) for name in names})
-
-
-def _setting(text: str) -> tuple[str, Any]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise click.BadParameter(f"{text!r} is not NAME=VALUE.", param_hint="--set")
-    try:
-        return name.replace("-", "_"), json.loads(value)
-    except ValueError:
-        return name.replace("-", "_"), value

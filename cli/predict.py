@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from kgstore.cli.common import Session, command
+from kgstore.cli.common import Invocation, command
 from kgstore.cli.edges import print_edges
 from kgstore.cli.options import CONFIDENCE, COUNT, FILE, model_options
 from kgstore.cli.output import line
@@ -13,7 +13,7 @@ from kgstore.cli.output import line
 
 @command
 @click.option("--head", help="An entity, by id or name.")
-@click.option("--relation", "relations", multiple=True, help="Only this relation. Repeatable.")
+@click.option("--relation", multiple=True, help="Only this relation. Repeatable.")
 @click.option("--tail", help="An entity, by id or name.")
 @click.option("--queries", type=FILE, help="Triples with ? at one end.")
 @click.option("--top", type=COUNT, help="Default: 10 for each query, or 100 for the whole graph.")
@@ -22,11 +22,11 @@ from kgstore.cli.output import line
 )
 @click.option("--write", is_flag=True, help="Store the edges as candidates.")
 @model_options
-def predict(session: Session, **options: Any) -> None:
+def predict(call: Invocation, **options: Any) -> None:
     """List new edges, best first: for a query, a file of queries, or the whole graph."""
     from kgstore.service import prediction
 
-    edges = prediction.predict(session.workspace, **options)
+    edges = prediction.predict(call.session, **options)
 
     def render() -> None:
         for query, answers in groupby(edges, lambda edge: getattr(edge, "query", None)):
@@ -38,7 +38,7 @@ def predict(session: Session, **options: Any) -> None:
         elif options["write"]:
             line(f"Wrote {len(edges):,} candidates.")
 
-    session.show(edges, render)
+    call.show(edges, render)
 
 
 @command
@@ -46,9 +46,9 @@ def predict(session: Session, **options: Any) -> None:
 @click.argument("relation")
 @click.argument("tail")
 @model_options
-def explain(session: Session, head: str, relation: str, tail: str, **options: Any) -> None:
+def explain(call: Invocation, head: str, relation: str, tail: str, **options: Any) -> None:
     """Give one edge's confidence, and the rules and paths behind it."""
-    from kgstore.service.prediction import open_oracle
+    from kgstore.service import prediction
 
-    edge = open_oracle(session.workspace, **options).explain(head, relation, tail)
-    session.show(edge, lambda: print_edges([edge], reasons=len(edge.why)))
+    edge = prediction.explain(call.session, head, relation, tail, **options)
+    call.show(edge, lambda: print_edges([edge], reasons=len(edge.why)))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kgstore.cli.common import Session, command
+from kgstore.cli.common import Invocation, command
 from kgstore.cli.graph import write_option
 from kgstore.cli.options import CONFIDENCE, FILE, together
 from kgstore.cli.output import line, table
@@ -41,11 +41,11 @@ _choice_options = together(
 @command
 @click.argument("file", type=FILE)
 @write_option
-def review(session: Session, file: Path, write: bool) -> None:
+def review(call: Invocation, file: Path, write: bool) -> None:
     """Apply the accepts and rejects in an edited file from `export candidates`."""
-    from kgstore.service.review import apply_review
+    from kgstore.service import review
 
-    done = apply_review(session.workspace, file, write=write)
+    done = review.review(call.session, file, write=write)
 
     def render() -> None:
         line(
@@ -53,51 +53,51 @@ def review(session: Session, file: Path, write: bool) -> None:
             f"Rows left blank: {done.undecided:,}."
         )
         _print_groups(_skipped(done.skipped))
-        session.offer_undo(done.batch)
+        call.offer_undo(done.batch)
 
-    session.show(done, render)
+    call.show(done, render)
 
 
 @command
 @_choice_options
-def accept(session: Session, **options: Any) -> None:
+def accept(call: Invocation, **options: Any) -> None:
     """Turn candidates into facts."""
-    _decide(session, "accept", **options)
+    _decide(call, "accept", **options)
 
 
 @command
 @_choice_options
-def reject(session: Session, **options: Any) -> None:
+def reject(call: Invocation, **options: Any) -> None:
     """Remove candidates, and never propose them again."""
-    _decide(session, "reject", **options)
+    _decide(call, "reject", **options)
 
 
 @command
 @_edge_argument
 @click.option("--file", type=FILE, help="A file of the facts to remove.")
 @write_option
-def remove(session: Session, edge: Triple | None, file: Path | None, write: bool) -> None:
+def remove(call: Invocation, edge: Triple | None, file: Path | None, write: bool) -> None:
     """Delete facts. `undo` restores them, with their properties."""
     from kgstore.service import review
 
-    _show(session, review.remove(session.workspace, edge, file, write=write))
+    _show(call, review.remove(call.session, edge, file, write=write))
 
 
 @command
 @click.argument("batch", required=False)
 @click.option("--list", "listing", is_flag=True, help="Only list the batches that can be undone.")
 @write_option
-def undo(session: Session, batch: str | None, listing: bool, write: bool) -> None:
+def undo(call: Invocation, batch: str | None, listing: bool, write: bool) -> None:
     """Take back one review, accept, reject, remove or --replace: BATCH, or else the latest."""
     if listing and batch:
         raise click.UsageError("--list takes no BATCH.")
     if listing:
-        batches = session.workspace.store.batches()
-        session.show(batches, lambda: _print_batches(batches))
+        batches = call.session.store.batches()
+        call.show(batches, lambda: _print_batches(batches))
         return
     from kgstore.service import review
 
-    done = review.undo(session.workspace, batch, write=write)
+    done = review.undo(call.session, batch, write=write)
 
     def render() -> None:
         line(f"Undid {done.batch} ({done.command}), which changes {_edges(done.count)}.")
@@ -112,18 +112,18 @@ def undo(session: Session, batch: str | None, listing: bool, write: bool) -> Non
         if done.superseded:
             line(f"Left {_edges(done.superseded)} that had been loaded, edited or decided since.")
 
-    session.show(done, render)
+    call.show(done, render)
 
 
 @command
 @click.option("--run", metavar="ID", help="Only this run and its candidates.")
 @click.option("--rejections", is_flag=True, help="Forget rejections too.")
 @click.option("--history", is_flag=True, help="Forget every batch too, so that none can be undone.")
-def clear(session: Session, **options: Any) -> None:
+def clear(call: Invocation, **options: Any) -> None:
     """Remove candidates, runs and rules. Facts stay, accepted ones included."""
     from kgstore.service import review
 
-    result = review.clear(session.workspace, **options)
+    result = review.clear(call.session, **options)
 
     def render() -> None:
         gone = result.removed
@@ -134,25 +134,25 @@ def clear(session: Session, **options: Any) -> None:
         if result.remaining.rejections and not options["rejections"]:
             line(f"Kept {result.remaining.rejections:,} rejections; --rejections forgets them.")
 
-    session.show(result, render)
+    call.show(result, render)
 
 
-def _decide(session: Session, decision: "Decision", undo: bool, write: bool, **choice: Any) -> None:
+def _decide(call: Invocation, decision: "Decision", undo: bool, write: bool, **choice: Any) -> None:
     from kgstore.service import review
 
     chosen = review.Choice(**choice)
-    _show(session, review.decide(session.workspace, decision, chosen, undo=undo, write=write))
+    _show(call, review.decide(call.session, decision, chosen, undo=undo, write=write))
 
 
-def _show(session: Session, outcome: "Outcome") -> None:
+def _show(call: Invocation, outcome: "Outcome") -> None:
     def render() -> None:
         done = f"Undid `{outcome.decision}` for" if outcome.undone else _DONE[outcome.decision]
         if not outcome.edges:
             line(f"{done} 0 edges")
         _print_groups({done: outcome.edges} | _skipped(outcome.skipped))
-        session.offer_undo(outcome.batch)
+        call.offer_undo(outcome.batch)
 
-    session.show(outcome, render)
+    call.show(outcome, render)
 
 
 def _skipped(by_reason: Mapping[str, list[Triple]]) -> dict[str, list[Triple]]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from kgstore.cli.common import Session, command
+from kgstore.cli.common import Invocation, command
 from kgstore.cli.options import model_options
 from kgstore.cli.output import line
 
@@ -18,12 +18,12 @@ from kgstore.cli.output import line
 )
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
 @model_options
-def serve(session: Session, **options: Any) -> None:
+def serve(call: Invocation, **options: Any) -> None:
     """Answer predict, explain, compose and candidates over HTTP. It changes nothing."""
     from kgstore.service import serving
 
     def announce(url: str) -> None:
-        session.show({"url": url}, lambda: line(f"Serving at {url}. Its docs are at {url}/docs."))
-        session.flush()
+        call.show({"url": url}, lambda: line(f"Serving at {url}. Its docs are at {url}/docs."))
+        call.flush()
 
-    serving.serve(session.workspace, ready=announce, **options)
+    serving.serve(call.session, ready=announce, **options)

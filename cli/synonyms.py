@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from kgstore.cli.common import Session, command
+from kgstore.cli.common import Invocation, command
 from kgstore.cli.options import COUNT, model_options
 from kgstore.cli.output import line, table
 
@@ -14,12 +14,11 @@ from kgstore.cli.output import line, table
 @click.argument("tail", required=False)
 @click.option("--top", type=COUNT, default=10, show_default=True, help="Paths to list.")
 @model_options
-def synonyms(session: Session, first: str, tail: str | None, top: int, **options: Any) -> None:
+def synonyms(call: Invocation, first: str, tail: str | None, top: int, **options: Any) -> None:
     """List the paths that mean the same as a relation, or as the link between two entities."""
-    from kgstore.service.library import open_model
     from kgstore.service.synonyms import pair_synonyms, relation_synonyms
 
-    model = open_model(session.workspace, **options)
+    model = call.session.inference(**options).model
     if tail is None:
         found = relation_synonyms(model, first, top=top)
     else:
@@ -39,4 +38,4 @@ def synonyms(session: Session, first: str, tail: str | None, top: int, **options
         else:
             line("Found no reliable path of one or two steps.")
 
-    session.show(found, render)
+    call.show(found, render)

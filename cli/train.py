@@ -1,29 +1,30 @@
 """`kgstore train`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from kgstore.cli.common import Session, command
-from kgstore.cli.options import take_training, training_options
+from kgstore.cli.common import Invocation, command
+from kgstore.cli.options import training_options
 from kgstore.cli.output import line
+
+if TYPE_CHECKING:
+    from kgstore.service.training import Trained
 
 
 @command
 @training_options
-def train(session: Session, **options: Any) -> None:
+def train(call: Invocation, **options: Any) -> None:
     """Train a model on the stored graph, and save it."""
     from kgstore.service import training
 
-    with training.leadership(options["device"]) as leading:
-        if not leading:
-            return
-        trained = training.train(session.workspace, take_training(options), **options)
+    def run() -> None:
+        trained = training.train(call.session, **options)
+        call.show(trained, lambda: _print(trained))
 
-    def render() -> None:
-        line(
-            f"Trained {trained.model} in {trained.seconds:.0f} s, and saved it as {trained.name!r}."
-        )
-        if trained.embedding_mrr is not None:
-            line(f"The embedding's validation MRR is {trained.embedding_mrr:.3f}.")
-        line(trained.audit.verdict)
+    call.distributed(options["device"], run)
 
-    session.show(trained, render)
+
+def _print(trained: "Trained") -> None:
+    line(f"Trained {trained.model} in {trained.seconds:.0f} s, and saved it as {trained.name!r}.")
+    if trained.embedding_mrr is not None:
+        line(f"The embedding's validation MRR is {trained.embedding_mrr:.3f}.")
+    line(trained.audit.verdict)

@@ -1,5 +1,6 @@
 """A graph's edges, in both directions, laid out for compiled code."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,11 @@ from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 Bools = NDArray[np.bool_]
+
+_STEPS: Ints = np.array([1, 2, 1])
+NO_STEP = -1  # pads a path that is shorter than its row
 
 
 class Adjacency(NamedTuple):
@@ -28,6 +33,33 @@ def both_ways(triples: Ints) -> Ints:
     heads, relations, tails = triples.T
     forward = np.column_stack([heads, 2 * relations, tails])
     return np.concatenate([forward, np.column_stack([tails, 2 * relations + 1, heads])])
+
+
+def as_edges(triples: Ints) -> Ints:
+    """Facts as (head, step, tail) rows."""
+    return triples * _STEPS
+
+
+def as_triples(edges: Ints) -> Ints:
+    """The facts that (head, step, tail) rows state."""
+    forward: Ints = np.where(edges[:, 1:2] & 1, edges[:, ::-1], edges)
+    return forward // _STEPS
+
+
+def inverse_edges(edges: Ints) -> Ints:
+    """(head, step, tail) rows as they are asked from the other end."""
+    return np.column_stack([edges[:, 2], edges[:, 1] ^ 1, edges[:, 0]])
+
+
+def inverse_paths(paths: np.ndarray) -> np.ndarray:
+    """Each row of steps as it is walked from its other end. Padding stays last."""
+    places = (paths != NO_STEP).sum(1, keepdims=True) - 1 - np.arange(paths.shape[1])
+    inverse = np.take_along_axis(paths, np.maximum(places, 0), 1) ^ 1
+    return np.where(places >= 0, inverse, NO_STEP).astype(paths.dtype)
+
+
+def inverse_path(path: Sequence[int]) -> tuple[int, ...]:
+    return tuple(inverse_paths(np.array([path], np.int64))[0].tolist())
 
 
 def build_adjacency(triples: Ints, entity_count: int) -> Adjacency:

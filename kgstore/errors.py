@@ -1,5 +1,6 @@
 """Errors that a user can put right."""
 
+import errno
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -11,20 +12,32 @@ class KgstoreError(Exception):
 
 
 @contextmanager
-def explaining_memory() -> Iterator[None]:
-    """Put running out of memory in a user's words."""
+def explaining_faults() -> Iterator[None]:
+    """Put the machine's faults in a user's words."""
     try:
         yield
     except MemoryError:
         raise KgstoreError(
             "Out of memory. Close other programs, or use a smaller graph or model."
         ) from None
+    except OSError as error:
+        raise KgstoreError(_describe(error)) from error
     except RuntimeError as error:
         if type(error).__name__ != "OutOfMemoryError":  # torch's, which is slow to import
             raise
         raise KgstoreError(
             "The GPU ran out of memory. Use a smaller --dimension, or --device cpu."
         ) from None
+
+
+def _describe(error: OSError) -> str:
+    if error.errno == errno.EPIPE:
+        return "The output was closed before all of it was written."
+    where = f" ({error.filename})" if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"The disk is full{where}. Free some space and run the command again."
+    remedy = " Check the path and its permissions." if error.filename else ""
+    return f"{error.strerror or error}{where}.{remedy}"
 
 
 class UnknownNameError(KgstoreError):

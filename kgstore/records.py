@@ -1,7 +1,7 @@
 """What passes between the models, the store and the user, by name and not by number."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 Triple = tuple[str, str, str]  # head, relation, tail
 
@@ -37,7 +37,7 @@ class Evidence:
     A `partial` walk is the part of a composed relation's path on one side of a missing fact.
     """
 
-    kind: Literal["path", "constant", "similar", "partial"]
+    kind: str
     steps: tuple[Step, ...]
     entities: tuple[str, ...]
     support: int | None = None  # of the rule that the walk satisfies

@@ -1,12 +1,16 @@
 """One thread count for the kernels, torch and LightGBM."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+
+_local = threading.local()
 
 
 def thread_count() -> int:
@@ -19,11 +23,32 @@ def thread_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def free_threads() -> int:
+    """How many threads the caller may start. A pool's worker starts none, so pools never nest."""
+    return 1 if getattr(_local, "in_pool", False) else thread_count()
+
+
 def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
     """Map a kernel over jobs, in order.
 
     Plain threads, unlike numba's own, balance uneven jobs, compile quickly, stop at Ctrl-C between
     jobs and leave torch's thread count alone.
     """
-    with ThreadPoolExecutor(thread_count()) as pool:
+    if len(jobs := list(jobs)) <= 1 or free_threads() == 1:
+        return list(map(work, jobs))
+    with ThreadPoolExecutor(free_threads(), "kgstore", setattr, (_local, "in_pool", True)) as pool:
         return list(pool.map(work, jobs))
+
+
+def map_chunks(work: Callable[[Job], Result], chunks: Iterable[Job]) -> list[Result]:
+    """Give each core whole chunks, which mix torch and kernels, and not parts of each product."""
+    import torch  # which is slow, and most commands do without
+
+    if len(jobs := list(chunks)) <= 1 or free_threads() == 1:
+        return list(map(work, jobs))
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        return in_parallel(work, jobs)
+    finally:
+        torch.set_num_threads(threads)

@@ -14,7 +14,7 @@ from torch import Tensor
 from kgstore.atomic import replacing
 from kgstore.errors import KgstoreError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DOCUMENT = "document.json"
 
 
@@ -22,6 +22,17 @@ _DOCUMENT = "document.json"
 class Archive:
     document: dict[str, Any]
     tensors: dict[str, Tensor]
+
+    @classmethod
+    def of_parts(cls, parts: Mapping[str, "Archive"], **document: Any) -> "Archive":
+        """Several archives in one, each under its name."""
+        tensors = {k: x for name, p in parts.items() for k, x in grouped(name, p.tensors).items()}
+        return cls(document | {"parts": {name: p.document for name, p in parts.items()}}, tensors)
+
+    def parts(self) -> dict[str, "Archive"]:
+        return {
+            name: Archive(own, self.group(name)) for name, own in self.document["parts"].items()
+        }
 
     def group(self, prefix: str) -> dict[str, Tensor]:
         """The tensors that `grouped` put under this prefix."""

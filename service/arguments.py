@@ -1,11 +1,11 @@
-"""Checking what callers pass to the Python API against its type annotations."""
+"""The types of the workflows' arguments, and checking what Python callers pass against them."""
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, ParamSpec, TypeVar, get_type_hints
+from typing import Annotated, Any, Literal, ParamSpec, TypeVar, get_type_hints
 
 import pandas as pd
 from pydantic import (
@@ -17,7 +17,7 @@ from pydantic import (
     ValidationError,
 )
 
-from kgstore.errors import KgstoreError, UnknownNameError, explaining_memory
+from kgstore.errors import KgstoreError, UnknownNameError, explaining_faults
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -33,6 +33,9 @@ def _several(names: object) -> object:
 
 File = Annotated[str | PathLike[str], _checked_as(Path)]
 Table = File | pd.DataFrame
+Source = Table | Sequence[File]
+Columns = str | Sequence[str | int]
+Device = Literal["auto", "cpu", "cuda"]
 Names = Annotated[Iterable[str], _checked_as(tuple[str, ...]), BeforeValidator(_several)]
 Count = Annotated[int, Field(ge=1, le=10**7)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
@@ -42,9 +45,12 @@ Positive = Annotated[float, Field(gt=0, le=1e9)]
 _CONFIG = ConfigDict(arbitrary_types_allowed=True)
 
 
-def checked(method: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+def checked(method: Callable[Parameters, Result], title: str = "") -> Callable[Parameters, Result]:
     """Raise `KgstoreError` for a wrong keyword or value, before the method does anything."""
-    signature, title = inspect.signature(method), method.__qualname__.removesuffix(".__init__")
+    signature, title = (
+        inspect.signature(method),
+        title or method.__qualname__.removesuffix(".__init__"),
+    )
 
     @functools.cache
     def adapter(name: str) -> TypeAdapter[Any]:
@@ -60,14 +66,16 @@ def checked(method: Callable[Parameters, Result]) -> Callable[Parameters, Result
             given = signature.bind(*arguments, **keywords)
         except TypeError as error:
             raise KgstoreError(f"{title}: {error}.") from None
-        for name, value in given.arguments.items():
+        for name, value in [*given.arguments.items()][
+            1:
+        ]:  # the first is the project or its session
             try:
                 given.arguments[name] = adapter(name).validate_python(value)
             except ValidationError as error:
                 faults = " or ".join(dict.fromkeys(_wanted(e["msg"]) for e in error.errors()))
                 shown = type(value).__name__ if len(repr(value)) > 60 else repr(value)
                 raise KgstoreError(f"{title}: {name} cannot be {shown}. Give {faults}.") from None
-        with explaining_memory():
+        with explaining_faults():
             return method(*given.args, **given.kwargs)
 
     return call

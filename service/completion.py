@@ -1,43 +1,46 @@
 """The main job: ingest, mine rules, train, predict, and write back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
+from kgstore.engine.rules import MIN_JACCARD, support_for
 from kgstore.errors import KgstoreError
-from kgstore.facts import Facts
 from kgstore.graph import Graph
-from kgstore.models.predictor.audit import MIN_CONFIDENCE, Audit
-from kgstore.models.predictor.composed import rule_thresholds
-from kgstore.models.predictor.fitting import Training, require_trainable
-from kgstore.models.predictor.predictor import Scored
-from kgstore.models.predictor.reasons import explained
+from kgstore.models.pipeline.audit import MIN_CONFIDENCE, Audit
+from kgstore.models.pipeline.predictor import Scored
+from kgstore.models.training.options import FUSED
 from kgstore.progress import stage
-from kgstore.records import Candidate, Triple
+from kgstore.records import Candidate
+from kgstore.service.arguments import (
+    Columns,
+    Count,
+    Device,
+    File,
+    Names,
+    Positive,
+    Seed,
+    Share,
+    Source,
+    Table,
+)
 from kgstore.service.graph import (
     Engine,
     Ingested,
     find_rules,
     ingest_facts,
+    read_source,
     require_write,
     write_rules,
 )
-from kgstore.service.library import model_path
-from kgstore.service.prediction import Oracle
+from kgstore.service.inference import Inference
+from kgstore.service.reasons import explained
 from kgstore.service.runs import write_candidates
-from kgstore.service.training import Triples, fit, require_resumable, triples_of, validation_facts
-from kgstore.service.workspace import Workspace
-
-
-@dataclass(frozen=True)
-class Listing:
-    """Which edges the main job keeps."""
-
-    top: int = 1000
-    min_confidence: float = MIN_CONFIDENCE
-    relations: Sequence[str] = ()  # none: all
+from kgstore.service.session import Session
+from kgstore.service.training import TrainingRequest, fit
 
 
 @dataclass(frozen=True)
@@ -65,71 +68,79 @@ class Completion:
 
 
 def complete(
-    workspace: Workspace,
-    facts: Facts | None,
-    training: Training,
-    listing: Listing,
+    session: Session,
+    facts: Source | None = None,
     *,
-    name: str | None = None,
-    valid: Triples | None = None,
-    resume: bool = False,
-    engine: Engine = "memory",
+    columns: Columns | None = None,
+    names: File | None = None,
+    relation_names: File | None = None,
     replace: bool = False,
+    top: Count = 1000,
+    min_confidence: Share = MIN_CONFIDENCE,
+    relations: Names = (),
+    engine: Engine = "memory",
     write: bool = False,
     dry_run: bool = False,
+    model: str = FUSED,
+    name: str | None = None,
+    valid: Table | None = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+    time_limit: Positive | None = None,
+    resume: bool = False,
+    dimension: Count | None = None,
+    epochs: Positive | None = None,
+    settings: Mapping[str, Any] | None = None,
+    partners: Names = (),
 ) -> Completion:
     """Add `facts` to the stored graph, and find what it lacks. A dry run stores nothing at all."""
     start, seconds, ingested = perf_counter(), dict[str, float](), None
-    training.check()
-    held = triples_of(valid)
-    name = training.model if name is None else name
-    model_path(workspace, name)
-    if replace and not facts:
-        raise KgstoreError("--replace goes with the FILE that should take the graph's place.")
-    if dry_run and (write or (facts and engine == "cypher")):
+    if facts is None and (columns or names or relation_names or replace):
+        raise KgstoreError("--columns, --names, --relation-names and --replace go with a FILE.")
+    if dry_run and (write or (facts is not None and engine == "cypher")):
         other = "--write" if write else "--engine cypher on facts that are not yet stored"
         raise KgstoreError(f"--dry-run stores nothing, so it cannot go with {other}. Drop one.")
-    if facts and not dry_run:
-        require_write(workspace, write, "add these facts to it")
+    read = None if facts is None else read_source(facts, columns, names, relation_names)
+    request = TrainingRequest.of(
+        model, name, valid, seed, device, time_limit, resume, dimension, epochs, settings, partners
+    )
+    if read and not dry_run:
+        require_write(session, write, "add these facts to it")
     with stage("reading the graph", seconds):
-        graph = stored = workspace.store.read_graph()
-        if facts and replace:
-            stale = stored.encode(workspace.store.stale_facts(facts))
+        graph = stored = session.graph()
+        if read and replace:
+            stale = stored.encode(session.store.stale_facts(read))
             graph = stored.without(stale[stale.min(1) >= 0])
-        graph = graph.extended(facts) if facts else graph
-        _check(graph, held, training, listing)
-        if resume and facts and not dry_run:
-            require_resumable(workspace, name, [stored, graph], held, training)
-    if facts and not dry_run:
+        graph = graph.extended(read) if read else graph
+        request.check(session, graph, stored)  # every mistake is found before anything is stored
+        wanted = [graph.relations[graph.relation(relation)] for relation in relations]
+    if read and not dry_run:
         with stage("ingesting", seconds):
-            ingested = ingest_facts(workspace, facts, replace=replace, write=write)
+            ingested = ingest_facts(session, read, replace=replace, write=write)
         with stage("reading the graph", seconds):
-            graph = workspace.store.read_graph()
+            graph = session.graph()
 
     with stage("mining rules", seconds):
-        support, jaccard = rule_thresholds(graph)
-        rules = find_rules(
-            workspace, graph, min_support=support, min_jaccard=jaccard, engine=engine
-        )
-    model, trained = fit(
-        workspace, graph, held, training, name=name, resume=resume, rules=rules, save=not dry_run
-    )
-    chosen = [model.relation(relation) for relation in listing.relations]
+        rules = find_rules(session, graph, engine, support_for(graph), MIN_JACCARD)
+    try:
+        fitted, trained = fit(session, graph, request, rules, save=not dry_run)
+    except KgstoreError as error:
+        raise KgstoreError(f"{error}{_take_back(session, ingested)}") from error
     with stage("predicting", seconds):
-        found = Oracle(workspace, model).best_edges(chosen)
-        found = found[(found.confidences >= listing.min_confidence) & (found.confidences > 0)]
+        found = Inference(session, fitted).best_edges([*map(fitted.relation, wanted)])
+        found = found[(found.confidences >= min_confidence) & (found.confidences > 0)]
     with stage("explaining", seconds):
-        edges, run = explained(model.predictor.sources, found[: listing.top]), None
-    if not dry_run and (write or workspace.store.owned):
-        with stage("writing", seconds), workspace.lock():
-            write_rules(workspace, graph, rules)
+        edges, run = explained(fitted.predictor, found[:top]), None
+    if not dry_run and (write or session.store.owned):
+        with stage("writing", seconds), session.lock():
+            write_rules(session, graph, rules)
             run, edges = write_candidates(
-                workspace,
-                model,
+                session,
+                fitted,
                 edges,
                 source="complete",
-                relations=[graph.relations[relation] for relation in chosen] or None,
-                settings={"top": listing.top, "min_confidence": listing.min_confidence},
+                relations=wanted or None,
+                settings={"top": top, "min_confidence": min_confidence},
                 audited=True,
             )
     for step, spent in trained.stages.items():
@@ -137,24 +148,24 @@ def complete(
     return Completion(
         candidates=len(edges),
         run=run.id if run else None,
-        model=model.name,
+        model=fitted.name,
         facts=len(graph.triples),
         rules=len(rules),
         ingested=ingested,
         audit=trained.audit,
-        relations=_yields(graph, found, listing.top),
+        relations=_yields(graph, found, top),
         edges=edges,
         seconds=perf_counter() - start,
         stages=seconds,
     )
 
 
-def _check(graph: Graph, valid: Sequence[Triple], training: Training, listing: Listing) -> None:
-    """Find every mistake that can be found before anything is stored."""
-    require_trainable(graph, training)
-    validation_facts(graph, valid)
-    for relation in listing.relations:
-        graph.relation(relation)
+def _take_back(session: Session, ingested: Ingested | None) -> str:
+    """After training has failed, undo a replacement. Say what became of the files' facts."""
+    if ingested and ingested.batch:
+        session.store.undo(ingested.batch)
+        return " The graph is as it was before --replace."
+    return f" The {ingested.added:,} new facts stay loaded." if ingested and ingested.added else ""
 
 
 def _yields(graph: Graph, found: Scored, top: int) -> list[RelationYield]:

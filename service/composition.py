@@ -4,18 +4,20 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from kgstore.engine.rules import support_for
 from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
 from kgstore.limits import MAX_IDENTIFIER_BYTES
 from kgstore.models.composers import overlap
 from kgstore.models.composers.methods import FIT, nearest_steps
-from kgstore.models.predictor.audit import MIN_CONFIDENCE
-from kgstore.models.predictor.composed import rule_thresholds
+from kgstore.models.pipeline.audit import MIN_CONFIDENCE
 from kgstore.records import Candidate, Step
+from kgstore.service.arguments import Count, Device, Share
 from kgstore.service.definitions import Definition
-from kgstore.service.prediction import Oracle, open_oracle
+from kgstore.service.inference import Inference
+from kgstore.service.reasons import explained
 from kgstore.service.runs import write_candidates
-from kgstore.service.workspace import Workspace
+from kgstore.service.session import Session
 
 MIN_STEPS, MAX_STEPS = 2, 4
 MAX_EXPANDED_STEPS = 12
@@ -35,7 +37,7 @@ class Neighbour:
 
 
 @dataclass(frozen=True)
-class Pair(Candidate):
+class ComposedPair(Candidate):
     joined: bool = False  # by the path itself
 
 
@@ -47,7 +49,7 @@ class Composition:
     size: int  # of the path's content set
     exact: bool  # False if the size and the Jaccard values come from a sample
     nearest: list[Neighbour]
-    pairs: list[Pair]
+    pairs: list[ComposedPair]
     run: str | None = None
 
 
@@ -61,39 +63,38 @@ class Suggestion:
 
 
 def compose(
-    workspace: Workspace,
-    steps: Sequence[str],
+    session: Session,
+    *steps: str,
     name: str,
-    *,
     method: str = FIT,
-    top: int = 100,
-    min_confidence: float = MIN_CONFIDENCE,
+    top: Count = 100,
+    min_confidence: Share = MIN_CONFIDENCE,
     replace: bool = False,
     write: bool = False,
     use: str | None = None,
-    device: str = "auto",
+    device: Device = "auto",
 ) -> Composition:
     """Define `name` as a path, and list its best pairs. `write` stores them as candidates."""
-    oracle = open_oracle(workspace, use, device)
-    definition = define(oracle, steps, name, method, replace=replace)
-    result = describe(oracle, definition, top, min_confidence)
-    oracle.definitions.save(definition)
+    inference = session.inference(use, device)
+    definition = define(inference, steps, name, method, replace=replace)
+    result = describe(inference, definition, top, min_confidence)
+    inference.definitions.save(definition)
     if not write:
         return result
     settings = {"path": [*map(str, definition.path)], "method": method, "top": top}
     run, _ = write_candidates(
-        workspace, oracle.model, result.pairs, source=name, relations=[name], settings=settings
+        session, inference.model, result.pairs, source=name, relations=[name], settings=settings
     )
     return dataclasses.replace(result, run=run.id)
 
 
 def define(
-    oracle: Oracle, steps: Sequence[str], name: str, method: str, *, replace: bool = False
+    inference: Inference, steps: Sequence[str], name: str, method: str, *, replace: bool = False
 ) -> Definition:
     """Check a definition. Giving the same path the same name again is no mistake."""
     if not MIN_STEPS <= len(steps) <= MAX_STEPS:
         raise KgstoreError(f"Give {MIN_STEPS} to {MAX_STEPS} steps, not {len(steps)}.")
-    path = tuple(step for text in steps for step in oracle.definitions.expand(text))
+    path = tuple(step for text in steps for step in inference.definitions.expand(text))
     if len(path) > MAX_EXPANDED_STEPS:
         raise KgstoreError(
             f"With its composed steps spelled out, this path has {len(path)} steps and the limit "
@@ -101,7 +102,7 @@ def define(
         )
     if not name or name != name.strip() or len(name.encode()) > MAX_IDENTIFIER_BYTES:
         raise KgstoreError("The name is empty, padded or too long. Choose another --name.")
-    graph, earlier = oracle.model.graph, oracle.definitions.saved.get(name)
+    graph, earlier = inference.model.graph, inference.definitions.saved.get(name)
     if earlier and earlier.path != path and not replace:
         raise KgstoreError(
             f"The name {name!r} is taken by the path {' '.join(map(str, earlier.path))}. "
@@ -114,26 +115,31 @@ def define(
 
 
 def describe(
-    oracle: Oracle, definition: Definition, top: int, min_confidence: float
+    inference: Inference, definition: Definition, top: int, min_confidence: float
 ) -> Composition:
     """The nearest existing relations, and the best pairs. Nothing is stored."""
-    graph, relation = oracle.model.graph, oracle.definitions.fit(definition)
+    graph, relation = inference.model.graph, inference.definitions.fit(definition)
     shared = overlap.measure_overlap(graph, relation.along)
     nearest = [
         _neighbour(graph, step, shared, distance)
-        for step, distance in nearest_steps(relation, shared, NEAREST)
+        for step, distance in nearest_steps(
+            relation.method, inference.model.scorer, relation.scorer, shared, NEAREST
+        )
     ]
-    edges = relation.best(top, min_confidence, oracle.exclusions_of(relation))
+    edges = explained(
+        relation, relation.best(top, min_confidence, inference.exclusions_of(relation))
+    )
     pairs = [
-        Pair(**vars(edge), joined=bool(edge.evidence) and edge.confidence == 1) for edge in edges
+        ComposedPair(**vars(edge), joined=bool(edge.evidence) and edge.confidence == 1)
+        for edge in edges
     ]
     name, path, method = definition.name, definition.path, definition.method
     return Composition(name, path, method, shared.size, shared.exact, nearest, pairs)
 
 
-def discover(workspace: Workspace, *, top: int = 20) -> list[Suggestion]:
+def discover(session: Session, *, top: int = 20) -> list[Suggestion]:
     """Well-supported paths of two steps that match no existing relation. It needs no model."""
-    graph = workspace.store.read_graph()
+    graph = session.graph()
     if not len(graph.triples):
         raise KgstoreError("There are no facts to look through. Run `kgstore ingest FILE`.")
     return [
@@ -144,7 +150,7 @@ def discover(workspace: Workspace, *, top: int = 20) -> list[Suggestion]:
             found.heads,
             _neighbour(graph, int(found.overlap.nearest(1)[0]), found.overlap, None),
         )
-        for found in overlap.discover(graph, top, rule_thresholds(graph)[0])
+        for found in overlap.discover(graph, top, support_for(graph))
     ]
 
 

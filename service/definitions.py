@@ -8,18 +8,20 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 
 import torch
+from pydantic import TypeAdapter
 
+from kgstore.adjacency import inverse_path
 from kgstore.errors import KgstoreError, UnknownNameError
 from kgstore.folders import write_private_file
 from kgstore.models.archive import Archive, read_archive, require_format, write_archive
-from kgstore.models.composers.combined import Combined
 from kgstore.models.composers.methods import compose_scorer, require_method
 from kgstore.models.composers.network import Network, train_network, training_rules
-from kgstore.models.composers.relation import ComposedRelation, joined_path
-from kgstore.models.scorers.relwalk import RelWalk
+from kgstore.models.embeddings.relwalk import RelWalk
+from kgstore.models.pipeline.combined import Combined
+from kgstore.models.pipeline.composed_relation import ComposedRelation, joined_path
 from kgstore.progress import log
 from kgstore.records import Step
-from kgstore.service.library import Model, model_path
+from kgstore.service.registry import Model, model_path
 from kgstore.service.workspace import Workspace
 
 FORMAT_VERSION = 1
@@ -41,7 +43,7 @@ class Definitions:
         self.saved: dict[str, Definition] = {}
 
     def reload(self) -> None:
-        self.saved = self._read()
+        self.saved = self.read()
 
     def __contains__(self, name: str) -> bool:
         return name in self.saved
@@ -57,7 +59,8 @@ class Definitions:
         if step in self:
             return self.saved[step].path
         if step.startswith("^") and step[1:] in self and step not in graph.relations:
-            return tuple(Step(s.relation, not s.inverse) for s in self.saved[step[1:]].path[::-1])
+            path = [*map(graph.step_number, self.saved[step[1:]].path)]
+            return tuple(map(graph.step, inverse_path(path)))
         try:
             return (graph.step(graph.parse_step(step)),)
         except UnknownNameError:
@@ -66,7 +69,7 @@ class Definitions:
 
     def save(self, definition: Definition) -> None:
         with self._workspace.lock():
-            self.saved = self._read() | {definition.name: definition}
+            self.saved = self.read() | {definition.name: definition}
             relations = [asdict(saved) for saved in self.saved.values()]
             document = {"format": FORMAT_VERSION, "relations": relations}
             write_private_file(self._file, json.dumps(document, indent=2))
@@ -112,7 +115,8 @@ class Definitions:
             write_archive(file, Archive({"model": model.id}, network.state_dict()))
         return network
 
-    def _read(self) -> dict[str, Definition]:
+    def read(self) -> dict[str, Definition]:
+        """Those in the workspace at this moment."""
         if not self._file.exists():
             return {}
         try:
@@ -120,7 +124,5 @@ class Definitions:
         except ValueError as error:
             raise KgstoreError(f"{self._file} is damaged. Delete it, and compose again.") from error
         require_format(self._file, document["format"], FORMAT_VERSION)
-        return {
-            saved["name"]: Definition(**saved | {"path": tuple(Step(**s) for s in saved["path"])})
-            for saved in document["relations"]
-        }
+        saved = TypeAdapter(list[Definition]).validate_python(document["relations"])
+        return {definition.name: definition for definition in saved}

@@ -6,16 +6,16 @@ from pathlib import Path
 import pandas as pd
 
 from kgstore.errors import KgstoreError
-from kgstore.facts import COLUMNS, Facts
+from kgstore.facts import COLUMNS
 from kgstore.files import read_triples
 from kgstore.graph import Graph
-from kgstore.models.predictor.fitting import Training
-from kgstore.models.predictor.holdout import SHARE, hold_out
-from kgstore.service.completion import Completion, Listing, complete
-from kgstore.service.workspace import Workspace
+from kgstore.models.pipeline.config import SplitConfig
+from kgstore.models.pipeline.splits import hold_out
+from kgstore.service.completion import Completion, complete
+from kgstore.service.session import Session
 
 SAMPLE = Path(__file__).with_name("sample") / "facts.tsv"
-HIDING_SEED = 1
+HIDDEN_SHARE, HIDING_SEED = 0.1, 1
 
 
 @dataclass(frozen=True)
@@ -26,22 +26,22 @@ class Demo(Completion):
     recovered_in_best_100: int
 
 
-def demo(workspace: Workspace) -> Demo:
+def demo(session: Session) -> Demo:
     """The workspace must be empty, or hold only the demo's graph."""
     whole = Graph.from_facts(read_triples(SAMPLE))
-    stored = workspace.store.read_graph()
+    stored = session.graph()
     if len(stored.triples) and (whole.encode(stored.decode(stored.triples)) < 0).any():
         raise KgstoreError(
-            f"{workspace.home} holds facts of your own, which the demo must not mix with. "
+            f"{session.home} holds facts of your own, which the demo must not mix with. "
             "Give it another --home."
         )
-    hidden = hold_out(whole, SHARE, HIDING_SEED, 0)
+    hidden = hold_out(whole, HIDDEN_SHARE, HIDING_SEED, 0, SplitConfig())
     shown = pd.DataFrame(whole.decode(whole.without(hidden).triples), columns=COLUMNS)
-    done = complete(workspace, Facts(shown), Training(), Listing())
+    done = complete(session, shown)
     found = whole.contains(whole.encode((e.head, e.relation, e.tail) for e in done.edges))
     return Demo(
         **vars(done),
-        home=workspace.home,
+        home=session.home,
         hidden=len(hidden),
         recovered=int(found.sum()),
         recovered_in_best_100=int(found[:100].sum()),

@@ -7,32 +7,32 @@ import numpy as np
 
 from kgstore.adjacency import Ints
 from kgstore.errors import KgstoreError
-from kgstore.models.categories import by_category
-from kgstore.models.classification import Classification, classify, draw_negatives
-from kgstore.models.evaluation import Metrics, rank_triples
+from kgstore.files import read_triples
+from kgstore.models.evaluation.classification import Classification, classify, draw_negatives
+from kgstore.models.evaluation.ranking import Metrics, by_category, rank_triples
 from kgstore.progress import log
 from kgstore.records import Triple
-from kgstore.service.prediction import open_oracle
-from kgstore.service.training import Triples, triples_of
-from kgstore.service.workspace import Workspace
+from kgstore.service.arguments import Device, Seed, Table
+from kgstore.service.session import Session
 
 
 def evaluate(
-    workspace: Workspace,
-    test: Triples,
+    session: Session,
+    test: Table,
     *,
-    valid: Triples | None = None,
-    negatives: Triples | None = None,
-    valid_negatives: Triples | None = None,
+    valid: Table | None = None,
+    negatives: Table | None = None,
+    valid_negatives: Table | None = None,
     classification: bool = False,
-    seed: int = 0,
+    seed: Seed = 0,
     use: str | None = None,
-    device: str = "auto",
+    device: Device = "auto",
 ) -> dict[str, Any]:
     """Rank both ends of `test`. With `classification` or any negatives, classify it instead."""
-    facts = [triples_of(source) for source in (test, valid, negatives, valid_negatives)]
-    oracle = open_oracle(workspace, use, device)
-    model, definitions = oracle.model, oracle.definitions
+    files = (test, valid, negatives, valid_negatives)
+    facts = [[] if file is None else read_triples(file) for file in files]
+    inference = session.inference(use, device)
+    model, definitions = inference.model, inference.definitions
     judged = definitions.combined({row[1] for rows in facts for row in rows})
     tested, held, false, held_false = map(judged.encode, facts)
 

@@ -2,24 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
+from kgstore.cardinality import CATEGORIES, categories, domain_sizes
 from kgstore.errors import KgstoreError
 from kgstore.facts import Facts, FileReport
-from kgstore.files import read_facts
+from kgstore.files import facts_from_frame, read_facts
 from kgstore.graph import Graph
 from kgstore.progress import log
 from kgstore.records import Rule, Step
-from kgstore.service.workspace import Workspace
+from kgstore.service.arguments import Columns, Count, File, Share, Source
+from kgstore.service.session import Session
 from kgstore.store.batches import REPLACE, Batch
 from kgstore.store.walks import RelationPath
 
 Engine = Literal["memory", "cypher"]
-
-_MANY = 1.5  # answers to a query, on average, from which a side counts as N (Bordes et al. 2013)
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Stats:
 
 
 @dataclass(frozen=True)
-class Pair:
+class EntityPair:
     head: str
     tail: str
     head_name: str
@@ -70,12 +70,12 @@ class Pair:
 class Content:
     path: tuple[Step, ...]
     size: int
-    pairs: list[Pair]  # some of them
+    pairs: list[EntityPair]  # some of them
 
 
-def require_write(workspace: Workspace, write: bool, job: str) -> None:
+def require_write(session: Session, write: bool, job: str) -> None:
     """Refuse to change a user's own graph unless they said `--write`."""
-    if not write and not workspace.store.owned:
+    if not write and not session.store.owned:
         raise KgstoreError(
             f"This database holds a graph of your own, so kgstore writes nothing unasked. "
             f"Add --write to {job}."
@@ -83,28 +83,38 @@ def require_write(workspace: Workspace, write: bool, job: str) -> None:
 
 
 def ingest(
-    workspace: Workspace,
-    paths: Sequence[str | Path],
+    session: Session,
+    facts: Source,
     *,
-    columns: str | Sequence[str] | None = None,
-    names: str | Path | None = None,
-    relation_names: str | Path | None = None,
+    columns: Columns | None = None,
+    names: File | None = None,
+    relation_names: File | None = None,
     replace: bool = False,
     write: bool = False,
 ) -> Ingested:
-    """Read every file before storing anything, so that a broken row changes nothing."""
-    facts = read_facts(paths, columns=columns, names=names, relation_names=relation_names)
-    return ingest_facts(workspace, facts, replace=replace, write=write)
+    """Load a frame, a file or several. All is read first, so that a broken row changes nothing."""
+    read = read_source(facts, columns, names, relation_names)
+    return ingest_facts(session, read, replace=replace, write=write)
+
+
+def read_source(
+    source: Source, columns: Columns | None, names: File | None, relation_names: File | None
+) -> Facts:
+    if not isinstance(source, pd.DataFrame):
+        return read_facts(source, columns=columns, names=names, relation_names=relation_names)
+    if names is not None or relation_names is not None:
+        raise KgstoreError("Give a frame its names in columns such as head_name, not in a file.")
+    return facts_from_frame(source, columns=columns)
 
 
 def ingest_facts(
-    workspace: Workspace, facts: Facts, *, replace: bool = False, write: bool = False
+    session: Session, facts: Facts, *, replace: bool = False, write: bool = False
 ) -> Ingested:
     """`replace` also removes the ingested facts that these lack, as a batch."""
-    require_write(workspace, write, "add these facts to it")
-    store = workspace.store
+    require_write(session, write, "add these facts to it")
+    store = session.store
     batch = Batch(" ".join(["ingest --replace", *(r.path for r in facts.reports)]), REPLACE)
-    with workspace.lock():
+    with session.lock():
         added, removed = store.replace(facts, batch) if replace else (store.ingest(facts), 0)
     duplicates = sum(report.duplicates for report in facts.reports)
     distinct, recorded = len(facts.frame), batch.id if replace and added + removed else None
@@ -113,9 +123,9 @@ def ingest_facts(
     )
 
 
-def stats(workspace: Workspace) -> Stats:
-    store = workspace.store
-    graph, counts, coverage = store.read_graph(), store.counts(), store.coverage()
+def stats(session: Session) -> Stats:
+    store = session.store
+    graph, counts, coverage = session.graph(), store.counts(), store.coverage()
     return Stats(
         graph.entity_count,
         graph.relation_count,
@@ -130,69 +140,55 @@ def stats(workspace: Workspace) -> Stats:
     )
 
 
-def content(workspace: Workspace, steps: Sequence[str], *, top: int = 10) -> Content:
+def content(session: Session, steps: Sequence[str], *, top: int = 10) -> Content:
     """The size of a path's content set, and `top` of its pairs. A step is `R` or `^R`."""
-    known = _with_relations(workspace.store.read_vocabulary())
+    known = _with_relations(session.store.read_vocabulary())
     path = tuple(known.step(known.parse_step(step)) for step in steps)
-    size, pairs = workspace.store.content(path, top=top)
-    named = [Pair(h, t, known.names.get(h, h), known.names.get(t, t)) for h, t in pairs]
+    size, pairs = session.store.content(path, top=top)
+    named = [EntityPair(h, t, known.names.get(h, h), known.names.get(t, t)) for h, t in pairs]
     return Content(path, size, named)
 
 
-def paths(workspace: Workspace, head: str, tail: str, *, length: int = 2) -> list[RelationPath]:
+def paths(session: Session, head: str, tail: str, *, length: int = 2) -> list[RelationPath]:
     """Relation paths of up to `length` steps between two entities, the most probable first."""
-    known = _with_relations(workspace.store.read_vocabulary())
+    known = _with_relations(session.store.read_vocabulary())
     head, tail = (known.entities[known.entity(end)] for end in (head, tail))
-    return workspace.store.paths(head, tail, length=length)
+    return session.store.paths(head, tail, length=length)
 
 
 def rules(
-    workspace: Workspace,
+    session: Session,
     *,
-    min_support: int = 50,
-    min_jaccard: float = 0.4,
+    min_support: Count = 50,
+    min_jaccard: Share = 0.4,
     engine: Engine = "memory",
     write: bool = False,
 ) -> list[Rule]:
     """Mine the stored graph, and store its rules. A user's own graph gets them only on `write`."""
-    graph = _with_relations(workspace.store.read_graph())
-    if not (stored := write or workspace.store.owned):
-        log.info("The rules are not stored in your graph without --write.")
-    return find_rules(
-        workspace,
-        graph,
-        min_support=min_support,
-        min_jaccard=min_jaccard,
-        engine=engine,
-        write=stored,
-    )
-
-
-def find_rules(
-    workspace: Workspace,
-    graph: Graph,
-    *,
-    min_support: int = 50,
-    min_jaccard: float = 0.4,
-    engine: Engine = "memory",
-    write: bool = False,
-) -> list[Rule]:
-    """Mine `graph`, or with the Cypher engine the stored graph. `write` stores the rules."""
-    if engine == "cypher":
-        found = workspace.store.mine_rules(min_support=min_support, min_jaccard=min_jaccard)
+    graph = _with_relations(session.graph())
+    found = find_rules(session, graph, engine, min_support, min_jaccard)
+    if write or session.store.owned:
+        write_rules(session, graph, found)
     else:
-        from kgstore.engine.rules import mine_rules  # numba is slow to import
-
-        found = mine_rules(graph, min_support=min_support, min_jaccard=min_jaccard)
-    if write:
-        write_rules(workspace, graph, found)
+        log.info("The rules are not stored in your graph without --write.")
     return found
 
 
-def write_rules(workspace: Workspace, graph: Graph, found: Sequence[Rule]) -> None:
+def find_rules(
+    session: Session, graph: Graph, engine: Engine, min_support: int, min_jaccard: float
+) -> list[Rule]:
+    """Mine `graph`, or with the Cypher engine the stored graph."""
+    if engine == "cypher":
+        return session.store.mine_rules(min_support=min_support, min_jaccard=min_jaccard)
+    from kgstore.engine.rules import mine_rules  # numba is slow to import
+
+    return mine_rules(graph, min_support=min_support, min_jaccard=min_jaccard)
+
+
+def write_rules(session: Session, graph: Graph, found: Sequence[Rule]) -> None:
     """Store rules in place of those that mining `graph` could have found."""
-    with workspace.lock():
-        workspace.store.write_rules(found, graph.relations if workspace.selection.partial else None)
+    with session.lock():
+        session.store.write_rules(found, graph.relations if session.selection.partial else None)
 
 
 def _with_relations(graph: Graph) -> Graph:
@@ -206,22 +202,10 @@ def _with_relations(graph: Graph) -> Graph:
 
 def _relation_stats(graph: Graph) -> list[RelationStats]:
     relations, count = graph.triples[:, 1], graph.relation_count
-
-    def distinct(column: int) -> list[int]:
-        queries = np.unique(graph.triples[:, column] * count + relations)
-        return [int(n) for n in np.bincount(queries % max(count, 1), minlength=count)]
-
-    sizes = np.bincount(relations, minlength=count).tolist()
-    mirrored = np.bincount(relations[graph.contains(graph.triples[:, ::-1])], minlength=count)
+    sizes, ends = np.bincount(relations, minlength=count), domain_sizes(graph).reshape(-1, 2)
+    symmetry = np.bincount(relations, graph.contains(graph.triples[:, ::-1]), count) / sizes
+    rows = zip(sizes.tolist(), ends.tolist(), categories(graph), symmetry.tolist(), strict=True)
     return [
-        RelationStats(
-            graph.relations[r],
-            graph.relation_name(r),
-            facts,
-            heads,
-            tails,
-            "-to-".join("N" if facts / ends >= _MANY else "1" for ends in (tails, heads)),
-            int(mirrored[r]) / facts,
-        )
-        for r, (facts, heads, tails) in enumerate(zip(sizes, distinct(0), distinct(2), strict=True))
+        RelationStats(graph.relations[r], graph.relation_name(r), facts, h, t, CATEGORIES[c], share)
+        for r, (facts, (h, t), c, share) in enumerate(rows)
     ]

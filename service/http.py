@@ -14,14 +14,14 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from kgstore import __version__
-from kgstore.errors import KgstoreError, UnknownNameError, explaining_memory
+from kgstore.errors import KgstoreError, UnknownNameError, explaining_faults
 from kgstore.limits import MAX_IDENTIFIER_BYTES
 from kgstore.models.composers.methods import FIT
-from kgstore.models.predictor.audit import MIN_CONFIDENCE
+from kgstore.models.pipeline.audit import MIN_CONFIDENCE
 from kgstore.records import Candidate
 from kgstore.service import composition
 from kgstore.service.api_page import api_page
-from kgstore.service.prediction import Explanation, Oracle
+from kgstore.service.inference import Explanation, Inference
 from kgstore.service.session import Session
 
 MAX_TOP = 1000
@@ -51,14 +51,15 @@ class ServedModel:
     """A model that answers one request at a time. Those that wait for it hold no thread."""
 
     def __init__(self, session: Session, use: str | None = None, device: str = "auto") -> None:
-        self._open = partial(session.oracle, use, device)
+        self._open = partial(session.inference, use, device)
+        self.names = session.graph  # which needs no model, and so never waits for it
         self._turn, self._waiting = asyncio.Lock(), 0
         self.latest = self._open()  # as of the last request that it answered
         graph = self.latest.model.predictor.graph
         head, relation, _ = graph.decode(graph.triples[:1])[0]
         self.latest.predict(head, [relation])  # compiles and indexes, so that no request waits
 
-    async def ask(self, question: Callable[[Oracle], Result]) -> Result:
+    async def ask(self, question: Callable[[Inference], Result]) -> Result:
         self._waiting += 1
         try:
             patience = WAIT_SECONDS if self._waiting <= MAX_WAITING else 0
@@ -72,8 +73,8 @@ class ServedModel:
         finally:
             self._turn.release()
 
-    def _answer(self, question: Callable[[Oracle], Result]) -> Result:
-        with explaining_memory():
+    def _answer(self, question: Callable[[Inference], Result]) -> Result:
+        with explaining_faults():
             self.latest = self._open()
             return question(self.latest)
 
@@ -124,7 +125,7 @@ def _routes(model: ServedModel) -> APIRouter:
     @routes.get("/explain")
     async def explain(head: Name, relation: Name, tail: Name) -> Explanation:
         """One edge's confidence, and the rules and paths behind it."""
-        return await model.ask(lambda oracle: oracle.explain(head, relation, tail))
+        return await model.ask(lambda inference: inference.explain(head, relation, tail))
 
     @routes.get("/compose")
     async def compose(
@@ -132,9 +133,9 @@ def _routes(model: ServedModel) -> APIRouter:
     ) -> composition.Composition:
         """The nearest relations and best pairs of a path. Repeat `step` 2 to 4 times."""
 
-        def describe(oracle: Oracle) -> composition.Composition:
-            definition = composition.define(oracle, step, " ∧ ".join(step), FIT, replace=True)
-            return composition.describe(oracle, definition, top, min_confidence)
+        def describe(inference: Inference) -> composition.Composition:
+            definition = composition.define(inference, step, " ∧ ".join(step), FIT, replace=True)
+            return composition.describe(inference, definition, top, min_confidence)
 
         return await model.ask(describe)
 
@@ -147,10 +148,11 @@ def _routes(model: ServedModel) -> APIRouter:
         min_confidence: Confidence = 0.0,
     ) -> list[Candidate]:
         """The candidates that are stored in the database, the most confident first."""
-        oracle = model.latest
-        graph, store = oracle.model.graph, oracle.workspace.store
+        graph, store = model.names(), model.latest.workspace.store
         head, tail = (end and graph.entities[graph.entity(end)] for end in (head, tail))
-        relations = [oracle.definitions.identify(relation)] if relation else None
+        if relation and relation not in model.latest.definitions.read():
+            relation = graph.relations[graph.relation(relation)]
+        relations = [relation] if relation else None
         return store.candidates(
             relations=relations, head=head, tail=tail, min_confidence=min_confidence, limit=top
         )

@@ -1,231 +1,61 @@
 """Asking a model for new edges, and for the reasons behind one."""
 
-import heapq
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-
-import numpy as np
-
-from kgstore.adjacency import Bools, Ints
 from kgstore.errors import KgstoreError
-from kgstore.models.composers.relation import ComposedRelation
-from kgstore.models.predictor.audit import MIN_CONFIDENCE
-from kgstore.models.predictor.exclusions import Exclusions
-from kgstore.models.predictor.predictor import Scored
-from kgstore.models.predictor.reasons import explained
-from kgstore.models.predictor.schema import QUERY_FEATURES
-from kgstore.records import Candidate, Triple
-from kgstore.service.definitions import Definitions
-from kgstore.service.library import Model, open_model
+from kgstore.files import read_triples
+from kgstore.records import Candidate
+from kgstore.service.arguments import Count, Device, Names, Share, Table
+from kgstore.service.inference import TOP_ANSWERS, Explanation
 from kgstore.service.runs import write_candidates
-from kgstore.service.training import Triples, triples_of
-from kgstore.service.workspace import Workspace
-from kgstore.store.selection import Query
-
-UNKNOWN = "?"
-TOP_ANSWERS, TOP_EDGES = 10, 100
-
-
-@dataclass(frozen=True)
-class Answer(Candidate):
-    query: int = 0  # its row among the queries, from 0
-
-
-@dataclass(frozen=True)
-class Explanation(Candidate):
-    known: bool = False  # it is already a fact
-
-
-class Oracle:
-    """An open model, with the workspace's composed relations and the database's rejections."""
-
-    def __init__(self, workspace: Workspace, model: Model) -> None:
-        self.workspace, self.model = workspace, model
-        self.definitions = Definitions(workspace, model)
-        self.refresh()
-
-    def refresh(self) -> None:
-        """Read the rejections and the composed relations again."""
-        self.definitions.reload()
-        self._rejections = self.workspace.store.rejections()
-        model = self.model
-        rejected = model.predictor.graph.encode(self._rejections)
-        passed = np.concatenate([model.valid, rejected[rejected.min(1) >= 0]])
-        self.exclusions = Exclusions(model.predictor.graph.with_triples(passed), model.present)
-
-    def exclusions_of(self, composed: ComposedRelation) -> Exclusions:
-        """What a composed relation may not propose: its rejected pairs, and those accepted."""
-        graph, name = self.model.graph, composed.name
-        rows = graph.encode(edge for edge in self._rejections if edge[1] == name)
-        rows = rows[rows[:, ::2].min(1) >= 0]
-        if name in graph.relations:
-            rows = np.concatenate(
-                [rows, graph.triples[graph.triples[:, 1] == graph.relation(name)]]
-            )
-        return Exclusions(
-            composed.vocabulary.with_triples(np.insert(rows[:, ::2], 1, 0, axis=1)),
-            self.model.present,
-        )
-
-    def predict(
-        self,
-        head: str | None = None,
-        relations: Sequence[str] = (),
-        tail: str | None = None,
-        top: int | None = None,
-        min_confidence: float | None = None,
-    ) -> list[Candidate]:
-        """New edges that fit what is given, best first. A whole-graph list leaves out guesses."""
-        anywhere = head is None and tail is None
-        top = top or (TOP_EDGES if anywhere else TOP_ANSWERS)
-        floor = MIN_CONFIDENCE * anywhere if min_confidence is None else min_confidence
-        start, end = (None if e is None else self.model.graph.entity(e) for e in (head, tail))
-        composed = [self.definitions.open(r) for r in relations if r in self.definitions]
-        plain = [self.model.relation(r) for r in relations if r not in self.definitions]
-        lists = [self._of_composed(relation, start, end, top, floor) for relation in composed]
-        if plain or not relations:
-            edges = self._of_plain(plain, start, end, top)[:top]
-            lists.append(explained(self.model.predictor.sources, edges))
-        merged = heapq.merge(*lists, key=lambda edge: -edge.confidence)
-        found = [edge for edge in merged if edge.confidence >= floor]
-        return found[:top]
-
-    def best_edges(self, relations: Sequence[int]) -> Scored:
-        """The whole graph's missing edges of these relations, or of all."""
-        everything = np.arange(self.model.scorer.relation_count)
-        chosen: Bools = np.isin(everything, relations or everything)
-        return self.model.predictor.best_edges(chosen, self.exclusions)
-
-    def answer(self, queries: Sequence[Triple], top: int) -> list[Answer]:
-        """`top` answers to each triple that has `?` at one end."""
-        names = np.array([q[1] if q[1] in self.definitions else "" for q in queries], object)
-        asked = np.array([self._query(*row) for row in enumerate(queries)]).reshape(-1, 2)
-        found = []
-        for name in dict.fromkeys(names):
-            own = np.flatnonzero(names == name)
-            rows, edges = self._answers(name, asked[own], top)
-            found += [
-                Answer(**vars(e), query=int(q)) for e, q in zip(edges, own[rows], strict=True)
-            ]
-        return sorted(found, key=lambda answer: answer.query)
-
-    def explain(self, head: str, relation: str, tail: str) -> Explanation:
-        graph, predictor = self.model.graph, self.model.predictor
-        ends = graph.entity(head), graph.entity(tail)
-        if relation in self.definitions:
-            (edge,) = self.definitions.open(relation).judge(np.array([ends]))
-            return Explanation(**vars(edge))
-        triple = np.array([[ends[0], self.model.relation(relation), ends[1]]])
-        judged, known = predictor.judge(triple), bool(graph.contains(triple)[0])
-        judged = replace(judged, confidences=np.ones(1)) if known else judged
-        (edge,) = explained(predictor.sources, judged)
-        notes = ["This is already a fact in the graph."] * known
-        notes += ["This edge was rejected."] * (graph.decode(triple)[0] in self._rejections)
-        return Explanation(**vars(replace(edge, why=(*notes, *edge.why))), known=known)
-
-    def queries_of(self, asked: Sequence[tuple[str | None, str | None, str | None]]) -> set[Query]:
-        """The same queries by id. No relation stands for each that the model can predict."""
-        graph, queries = self.model.graph, set()
-        for head, relation, tail in asked:
-            start, end = (
-                None if e in (None, UNKNOWN) else graph.entities[graph.entity(e or "")]
-                for e in (head, tail)
-            )
-            every = self.model.predictor.graph.relations
-            relations = every if relation is None else [self.definitions.identify(relation)]
-            queries |= {(start, own, end) for own in relations}
-        return queries
-
-    def _answers(self, composed: str, queries: Ints, top: int) -> tuple[Ints, list[Candidate]]:
-        if composed:
-            relation = self.definitions.open(composed)
-            return relation.answer(queries, top, self.exclusions_of(relation))
-        rows, edges = self.model.predictor.answer(queries, top, self.exclusions)
-        return rows, explained(self.model.predictor.sources, edges)
-
-    def _query(self, row: int, triple: Triple) -> tuple[int, int]:
-        head, relation, tail = triple
-        try:
-            if (head == UNKNOWN) == (tail == UNKNOWN):
-                raise KgstoreError(f"Put {UNKNOWN} at one end, and an entity at the other.")
-            number = 0 if relation in self.definitions else self.model.relation(relation)
-            inverse = head == UNKNOWN
-            return self.model.graph.entity(tail if inverse else head), 2 * number + inverse
-        except KgstoreError as error:
-            raise KgstoreError(f"Query {row} ({' '.join(triple)}): {error}") from error
-
-    def _of_plain(
-        self, relations: list[int], head: int | None, tail: int | None, top: int
-    ) -> Scored:
-        predictor, entity = self.model.predictor, tail if head is None else head
-        if entity is None:
-            return self.best_edges(relations)
-        chosen = np.array(relations or range(self.model.scorer.relation_count))
-        if head is not None and tail is not None:
-            triples = np.column_stack(np.broadcast_arrays(head, chosen, tail))
-            edges = predictor.judge(triples[~self.exclusions.bars(triples)])
-            edges = edges[~predictor.graph.contains(edges.triples)]
-            return edges[np.lexsort([-edges.scores, -edges.confidences])]
-        queries = np.column_stack(np.broadcast_arrays(entity, 2 * chosen + (head is None)))
-        if len(relations) == 1:
-            return predictor.answer(queries, top, self.exclusions)[1]
-        if not relations:
-            described = predictor.sources.schema.describe(*queries.T)
-            queries = queries[described[:, QUERY_FEATURES.index("missing")] > 0]
-        return predictor.answer_together(queries, top, self.exclusions)
-
-    def _of_composed(
-        self, composed: ComposedRelation, head: int | None, tail: int | None, top: int, floor: float
-    ) -> list[Candidate]:
-        exclusions = self.exclusions_of(composed)
-        if head is None and tail is None:
-            return composed.best(top, floor, exclusions)
-        if head is not None and tail is not None:
-            barred = exclusions.bars(np.array([[head, 0, tail]]))[0]
-            return [] if barred else composed.judge(np.array([[head, tail]]))
-        query = [tail, 1] if head is None else [head, 0]
-        return composed.answer(np.array([query]), top, exclusions)[1]
-
-
-def open_oracle(workspace: Workspace, use: str | None = None, device: str = "auto") -> Oracle:
-    return Oracle(workspace, open_model(workspace, use, device))
+from kgstore.service.session import Session
 
 
 def predict(
-    workspace: Workspace,
-    *,
+    session: Session,
     head: str | None = None,
-    relations: Sequence[str] = (),
+    relation: Names | None = (),
     tail: str | None = None,
-    queries: Triples | None = None,
-    top: int | None = None,
-    min_confidence: float | None = None,
+    *,
+    queries: Table | None = None,
+    top: Count | None = None,
+    min_confidence: Share | None = None,
     write: bool = False,
     use: str | None = None,
-    device: str = "auto",
+    device: Device = "auto",
 ) -> list[Candidate]:
     """New edges, best first. `write` stores them, in place of earlier answers to the same."""
+    relations = tuple(relation or ())
     if queries is not None and (head is not None or tail is not None or relations):
         raise KgstoreError("--queries takes the place of --head, --relation and --tail. Give one.")
-    asked = triples_of(queries)
-    oracle = open_oracle(workspace, use, device)
-    if queries is None:
-        found = oracle.predict(head, relations, tail, top, min_confidence)
+    asked = [] if queries is None else read_triples(queries)
+    inference = session.inference(use, device)
+    if asked:
+        answers = inference.answer(asked, top or TOP_ANSWERS)
+        found: list[Candidate] = [a for a in answers if a.confidence >= (min_confidence or 0)]
     else:
-        answers = oracle.answer(asked, top or TOP_ANSWERS)
-        found = [answer for answer in answers if answer.confidence >= (min_confidence or 0)]
+        found = inference.predict(head, relations, tail, top, min_confidence)
     if write:
-        anywhere = head is None and tail is None and queries is None
-        names = [*relations, *(relation for _, relation, _ in asked)]
-        covered = sorted({oracle.definitions.identify(name) for name in names})
+        names = [*relations, *(name for _, name, _ in asked)]
         write_candidates(
-            workspace,
-            oracle.model,
+            session,
+            inference.model,
             found,
             source="predict",
-            relations=covered or None,
-            queries=oracle.queries_of(asked or [(head, r, tail) for r in relations or (None,)]),
+            relations=sorted(set(map(inference.definitions.identify, names))) or None,
+            queries=inference.queries_of(asked or [(head, r, tail) for r in relations or (None,)]),
             settings={"head": head, "tail": tail, "top": top, "min_confidence": min_confidence},
-            audited=anywhere and not relations,
+            audited=head is None and tail is None and not names,
         )
     return found
+
+
+def explain(
+    session: Session,
+    head: str,
+    relation: str,
+    tail: str,
+    *,
+    use: str | None = None,
+    device: Device = "auto",
+) -> Explanation:
+    """One edge's confidence, and the rules and paths behind it."""
+    return session.inference(use, device).explain(head, relation, tail)

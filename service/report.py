@@ -17,7 +17,7 @@ from kgstore.graph import Graph
 from kgstore.records import Candidate, Evidence, Rule, Run, Step
 from kgstore.service.outputs import Output
 from kgstore.service.plots import calibration_plot, precision_plot
-from kgstore.service.workspace import Workspace
+from kgstore.service.session import Session
 
 MAX_LISTED = 20_000  # candidates; beyond this a page is slow to open and too large to send
 MAX_RULES = 500
@@ -31,7 +31,7 @@ class Report:
 
 
 @dataclass(frozen=True)
-class RelationYield:
+class RelationSummary:
     relation: str
     name: str
     count: int
@@ -43,18 +43,18 @@ class RelationYield:
 
 
 def write_report(
-    workspace: Workspace,
+    session: Session,
     path: str | PathLike[str] = "report.html",
     *,
     run: str | None = None,
     force: bool = False,
 ) -> Report:
     """Write the run with this id, or the newest one."""
-    output = Output(workspace, path, "report", [".html", ".htm"], force=force)
-    store = workspace.store
+    output = Output(session, path, "report", [".html", ".htm"], force=force)
+    store = session.store
     chosen = _choose_run(store.runs(), run)
     candidates = store.candidates(run=chosen.id)
-    page = render(chosen, candidates, store.rules(), store.read_graph())
+    page = render(chosen, candidates, store.rules(), session.graph())
     with output.writing() as target, replacing(target) as partial:
         partial.write_text(page, "utf-8")
     return Report(str(path), chosen.id, len(candidates))
@@ -86,12 +86,12 @@ def render(run: Run, candidates: Sequence[Candidate], rules: Sequence[Rule], gra
     )
 
 
-def relation_yields(candidates: Sequence[Candidate]) -> list[RelationYield]:
+def relation_yields(candidates: Sequence[Candidate]) -> list[RelationSummary]:
     """What each relation gained, with the most edges expected right first."""
     confidences = defaultdict(list)
     for edge in candidates:
         confidences[edge.relation, edge.relation_name or edge.relation].append(edge.confidence)
-    yields = [RelationYield(*key, len(own), sum(own)) for key, own in confidences.items()]
+    yields = [RelationSummary(*key, len(own), sum(own)) for key, own in confidences.items()]
     return sorted(yields, key=lambda found: -found.expected_right)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from os import PathLike
 
 import pandas as pd
 
@@ -12,15 +11,14 @@ from kgstore.files import read_review
 from kgstore.graph import Graph
 from kgstore.progress import log
 from kgstore.records import Triple
+from kgstore.service.arguments import Table
 from kgstore.service.graph import require_write
-from kgstore.service.workspace import Workspace
+from kgstore.service.session import Session
 from kgstore.store import Store
 from kgstore.store.batches import Batch
-from kgstore.store.review import Changes, Decision
+from kgstore.store.review import Decision
 from kgstore.store.store import Counts
 from kgstore.store.undo import Undone
-
-Rows = str | PathLike[str] | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Choice:
     """Which edges a decision is about: one `edge`, those in a `file`, or a range of confidence."""
 
     edge: Triple | None = None  # by id, bare key or display name
-    file: Rows | None = None
+    file: Table | None = None
     min_confidence: float | None = None
     below: float | None = None
     relations: Sequence[str] = ()  # narrow a range of confidence
@@ -81,7 +79,7 @@ class Cleared:
 
 
 def decide(
-    workspace: Workspace,
+    session: Session,
     decision: Decision,
     choice: Choice,
     *,
@@ -91,36 +89,36 @@ def decide(
     """Accept or reject the chosen edges as one batch, or `undo` that."""
     named = [choice.edge] if choice.edge else None
     named = named if choice.file is None else _marked(choice.file, decision)
-    require_write(workspace, write, "record this decision")
-    store = workspace.store
-    with workspace.lock():
+    require_write(session, write, "record this decision")
+    store = session.store
+    with session.lock():
         listed = store.confidences()
         known = _vocabulary(store, listed)
         triples = None if named is None else [_resolve(known, edge) for edge in named]
-        asked = (str(choice), workspace.selection) if triples is None else sorted(set(triples))
+        asked = (str(choice), session.selection) if triples is None else sorted(set(triples))
         batch = Batch(f"{decision} {choice}", sha256(repr((decision, asked)).encode()).hexdigest())
+        if choice.edge and triples:
+            _require_possible(store, decision, triples[0], listed, undo=undo)
         if undo:
             triples = _to_take_back(store, known, decision, choice, batch.request, triples)
             changes = store.undo_decisions(decision, triples)
         else:
             triples = _in_range(known, listed, choice) if triples is None else triples
             changes = store.review(batch, **{decision: triples})[decision == "reject"]
-    if choice.edge:
-        _require_possible(changes)
     recorded = batch.id if changes.changed and not undo else None
     return Outcome(decision, undo, recorded, len(changes.changed), changes.changed, changes.skipped)
 
 
-def apply_review(workspace: Workspace, file: Rows, *, write: bool = False) -> Reviewed:
+def review(session: Session, edges: Table, *, write: bool = False) -> Reviewed:
     """Make a file's accepts and rejects, in one transaction."""
-    rows = read_review(file)
+    rows = read_review(edges)
     rows.require_marks()
-    require_write(workspace, write, "record these decisions")
-    store, batch = workspace.store, Batch(f"review {_title(file)}")
-    with workspace.lock():
+    require_write(session, write, "record these decisions")
+    store, batch = session.store, Batch(f"review {_title(edges)}")
+    with session.lock():
         known = _vocabulary(store, store.confidences())
         accept, reject = (
-            [_resolve(known, edge) for edge in edges] for edges in (rows.accepted, rows.rejected)
+            [_resolve(known, edge) for edge in own] for own in (rows.accepted, rows.rejected)
         )
         if both := set(accept) & set(reject):  # under its id in one row, and its name in another
             raise KgstoreError(f"{_shown(min(both))} is both accepted and rejected. Keep one row.")
@@ -135,9 +133,9 @@ def apply_review(workspace: Workspace, file: Rows, *, write: bool = False) -> Re
 
 
 def remove(
-    workspace: Workspace,
+    session: Session,
     edge: Triple | None = None,
-    file: Rows | None = None,
+    file: Table | None = None,
     *,
     write: bool = False,
 ) -> Outcome:
@@ -146,53 +144,60 @@ def remove(
         raise KgstoreError("Give exactly one of: HEAD RELATION TAIL, or --file.")
     named = [edge] if edge else []
     named = named if file is None else read_review(file).facts()
-    require_write(workspace, write, "remove facts from it")
-    store, batch = workspace.store, Batch(f"remove {Choice(edge, file)}")
-    with workspace.lock():
+    require_write(session, write, "remove facts from it")
+    store, batch = session.store, Batch(f"remove {Choice(edge, file)}")
+    with session.lock():
         known = store.read_vocabulary()
-        changes = store.remove(batch, [_resolve(known, fact) for fact in named])
-    if edge:
-        _require_possible(changes)
+        known = known.renumbered([], list(known.relation_names))  # whose last fact has gone
+        triples = [_resolve(known, fact) for fact in named]
+        if edge and not store.is_fact(triples[0]):
+            raise KgstoreError(
+                f"{_shown(triples[0])} is not a fact. For a candidate, use `reject`."
+            )
+        changes = store.remove(batch, triples)
     recorded = batch.id if changes.changed else None
     return Outcome(
         "remove", False, recorded, len(changes.changed), changes.changed, changes.skipped
     )
 
 
-def undo(workspace: Workspace, batch: str | None = None, *, write: bool = False) -> Undone:
+def undo(session: Session, batch: str | None = None, *, write: bool = False) -> Undone:
     """Take back the batch with this id, or else the latest."""
-    require_write(workspace, write, "undo a batch in it")
-    with workspace.lock():
-        return workspace.store.undo(batch)
+    require_write(session, write, "undo a batch in it")
+    with session.lock():
+        return session.store.undo(batch)
 
 
 def clear(
-    workspace: Workspace, *, run: str | None = None, rejections: bool = False, history: bool = False
+    session: Session, *, run: str | None = None, rejections: bool = False, history: bool = False
 ) -> Cleared:
     """Remove candidates, runs and rules. Facts stay; so do rejections and batches, unless asked."""
-    store = workspace.store
-    with workspace.lock():
+    store = session.store
+    with session.lock():
         removed = store.clear(run=run, rejections=rejections, history=history)
     return Cleared(removed, store.counts())
 
 
-# Reasons to skip a row of a file that are mistakes when the edge is named on its own.
-_MISTAKES = {
-    "not a candidate": "is not a candidate. Write it with `predict --write`, or `ingest` it.",
-    "a fact": "is a fact, which cannot be rejected. Take it out with `kgstore remove`.",
-    "not a fact": "is not a fact, so there is nothing to remove. For a candidate, use `reject`.",
-    "not an accepted candidate": "was not accepted, so there is nothing to undo.",
-    "not rejected": "was not rejected, so there is nothing to undo.",
-}
+def _require_possible(
+    store: Store, decision: Decision, edge: Triple, listed: Mapping[Triple, float], *, undo: bool
+) -> None:
+    """A row of a file would be skipped, but an edge that is named on its own is a mistake."""
+    fault = None
+    if undo:
+        if all(decided.triple != edge for decided in store.decided(decision)):
+            fault = f"was not {decision}ed, so there is nothing to undo."
+    elif decision == "reject":
+        if store.is_fact(edge):
+            fault = "is a fact, which cannot be rejected. Take it out with `kgstore remove`."
+    elif edge not in listed and not store.is_fact(edge):
+        overrulable = {rejected.triple for rejected in store.decided("reject") if rejected.run}
+        remedy = "Write it with `predict --write`, or `ingest` it."
+        fault = None if edge in overrulable else f"is not a candidate. {remedy}"
+    if fault:
+        raise KgstoreError(f"{_shown(edge)} {fault}")
 
 
-def _require_possible(changes: Changes) -> None:
-    for reason, (edge, *_) in changes.skipped.items():
-        if reason in _MISTAKES:
-            raise KgstoreError(f"{_shown(edge)} {_MISTAKES[reason]}")
-
-
-def _marked(file: Rows, decision: Decision) -> list[Triple]:
+def _marked(file: Table, decision: Decision) -> list[Triple]:
     """The rows marked with this decision, or every row of a plain list of triples."""
     rows = read_review(file)
     if rows.is_plain:
@@ -213,15 +218,15 @@ def _to_take_back(
     named: list[Triple] | None,
 ) -> list[Triple]:
     """What the latest command with this request decided, and nothing that an earlier one did."""
-    edges = store.decided(decision)
-    same = next((batch.id for batch in store.batches() if batch.request == request), None)
-    if same and not choice.edge:
-        return sorted(edge.triple for edge in edges if edge.batch == same)
-    if named is not None:
+    if choice.edge and named:
         return named
-    # Format 1 recorded no batches, so its decisions still go by their confidence.
-    old = {e.triple: e.confidence for e in edges if e.batch is None and e.confidence is not None}
-    if not (triples := _in_range(known, old, choice)):
+    edges = store.decided(decision)
+    if same := next((batch.id for batch in store.batches() if batch.request == request), None):
+        return sorted(edge.triple for edge in edges if edge.batch == same)
+    # Format 1 recorded no batches, so its decisions still go by their names or confidence.
+    old = {e.triple: -1.0 if e.confidence is None else e.confidence for e in edges if not e.batch}
+    triples = _in_range(known, old, choice) if named is None else [t for t in named if t in old]
+    if not triples:
         log.info("No batch was made by this command. `kgstore undo --list` shows those there are.")
     return triples
 
@@ -244,7 +249,7 @@ def _in_range(known: Graph, confidences: Mapping[Triple, float], choice: Choice)
     return sorted(within, key=lambda edge: (-confidences[edge], edge))
 
 
-def _title(file: Rows) -> str:
+def _title(file: Table) -> str:
     return "(a frame)" if isinstance(file, pd.DataFrame) else str(file)
 
 

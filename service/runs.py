@@ -9,7 +9,7 @@ from typing import Any
 
 from kgstore import __version__
 from kgstore.records import Candidate, Run
-from kgstore.service.library import Model
+from kgstore.service.registry import Model
 from kgstore.service.workspace import Workspace
 from kgstore.store.selection import Query, Scope
 
@@ -44,7 +44,7 @@ def write_candidates(
         fingerprint=model.graph.fingerprint,
         version=__version__,
         seed=model.training.seed,
-        settings={"name": model.name, **model.training.to_json(), **settings},
+        settings={"name": model.name, **asdict(model.training), **settings},
         metrics=asdict(model.predictor.audit) if audited else {},
     )
     with workspace.lock():

@@ -10,14 +10,13 @@ import uvicorn
 from kgstore.errors import KgstoreError
 from kgstore.service.http import ServedModel, create_app
 from kgstore.service.session import Session
-from kgstore.service.workspace import Workspace
 
 MIN_TOKEN = 16
 MAX_CONNECTIONS = 900  # under the usual limit of 1,024 open files
 
 
 def serve(
-    workspace: Workspace,
+    session: Session,
     *,
     host: str,
     port: int,
@@ -30,7 +29,7 @@ def serve(
     with _listen(host, port, token) as listener:
         address, port = listener.getsockname()[:2]
         address = f"[{address}]" if ":" in address else address
-        app = create_app(ServedModel(Session(workspace), use, device), token, address)
+        app = create_app(ServedModel(session, use, device), token, address)
         ready(f"http://{address}:{port}")
         config = uvicorn.Config(app, log_level="warning", limit_concurrency=MAX_CONNECTIONS)
         uvicorn.Server(config).run([listener])

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from kgstore.adjacency import as_triples
 from kgstore.engine.paths import steps_of
 from kgstore.engine.reliability import PathRows
 from kgstore.errors import KgstoreError
-from kgstore.models.predictor.batches import as_triples
-from kgstore.models.scorers.translation.rpe import Rpe
+from kgstore.models.embeddings.translation.rpe import Rpe
 from kgstore.records import Step
-from kgstore.service.library import Model
+from kgstore.service.registry import Model
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def _best(model: Model, found: PathRows, top: int) -> list[Synonym]:
     keys, which = np.unique(keys, axis=0, return_inverse=True)
     steps, paths = keys[:, 0], keys[:, 1:]
     reliability, support = (
-        scorer.paths.confidence(paths, steps),
+        scorer.paths.precision(paths, steps),
         scorer.paths.counts(paths, steps)[0],
     )
     facts = np.zeros(len(keys), bool)

@@ -1,17 +1,15 @@
 """Training a model on the stored graph, with checkpoints to resume from."""
 
 import json
-import os
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict, dataclass
 from hashlib import sha256
-from os import PathLike
 from pathlib import Path
 from time import perf_counter
+from typing import Any, cast
 
-import pandas as pd
 from filelock import FileLock
 
 from kgstore.adjacency import Ints
@@ -19,16 +17,15 @@ from kgstore.errors import KgstoreError
 from kgstore.files import read_triples
 from kgstore.folders import holding, make_private_folder, write_private_file
 from kgstore.graph import Graph
-from kgstore.models.follower import follow
-from kgstore.models.predictor.audit import Audit
-from kgstore.models.predictor.fitting import Training, fit_predictor, require_trainable
-from kgstore.models.team import teamwork
+from kgstore.models.pipeline.audit import Audit
+from kgstore.models.pipeline.fitting import fit_predictor, require_trainable
+from kgstore.models.signals.embedding import Embedding
+from kgstore.models.training.options import FUSED, Training, TrainingJob
 from kgstore.progress import log
 from kgstore.records import Rule, Triple
-from kgstore.service.library import Model, file_stem, new_model, save_model
-from kgstore.service.workspace import Workspace
-
-Triples = str | PathLike[str] | pd.DataFrame
+from kgstore.service.arguments import Count, Device, Names, Positive, Seed, Table
+from kgstore.service.registry import Model, file_stem, new_model, save_model
+from kgstore.service.session import Session
 
 
 @dataclass(frozen=True)
@@ -42,129 +39,131 @@ class Trained:
     audit: Audit
 
 
-def triples_of(source: Triples | None) -> list[Triple]:
-    """The rows of a validation, test or query file, or of a frame."""
-    return [] if source is None else read_triples(source)
+@dataclass(frozen=True)
+class TrainingRequest:
+    """The options that `train` and `complete` share, checked as far as can be with no graph."""
+
+    training: Training
+    name: str
+    valid: Sequence[Triple]
+    resume: bool
+
+    @classmethod
+    def of(
+        cls,
+        model: str,
+        name: str | None,
+        valid: Table | None,
+        seed: int,
+        device: str,
+        time_limit: float | None,
+        resume: bool,
+        dimension: int | None,
+        epochs: float | None,
+        settings: Mapping[str, Any] | None,
+        partners: Iterable[str],
+    ) -> "TrainingRequest":
+        named = {"dimension": dimension, "epochs": epochs}
+        changes = {**(settings or {}), **{k: v for k, v in named.items() if v is not None}}
+        training = Training(model, seed, device, time_limit, changes, tuple(partners))
+        training.check()
+        file_stem("model", name := model if name is None else name)
+        return cls(training, name, [] if valid is None else read_triples(valid), resume)
+
+    def check(self, session: Session, graph: Graph, *others: Graph) -> None:
+        """Find the other mistakes. A checkpoint may be of `graph` or of one of the `others`."""
+        require_trainable(graph, self.training)
+        validation_facts(graph, self.valid)
+        record = self.checkpoints(session) / "job.json"
+        jobs = map(self.description, (graph, *others))
+        if self.resume and record.exists() and record.read_text(encoding="utf-8") not in jobs:
+            raise KgstoreError(
+                f"The checkpoint of {self.name!r} is for other facts or settings. "
+                "Repeat the interrupted command's options, or leave out --resume."
+            )
+
+    def description(self, graph: Graph) -> str:
+        """All that a checkpoint depends on."""
+        valid = sha256(repr(self.valid).encode()).hexdigest()
+        facts = {"graph": graph.fingerprint, "valid": valid, "device": None}
+        return json.dumps(asdict(self.training) | facts, sort_keys=True)
+
+    def checkpoints(self, session: Session) -> Path:
+        return session.home / "checkpoints" / file_stem("model", self.name)
 
 
 def train(
-    workspace: Workspace,
-    training: Training,
+    session: Session,
     *,
+    model: str = FUSED,
     name: str | None = None,
-    valid: Triples | None = None,
+    valid: Table | None = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+    time_limit: Positive | None = None,
     resume: bool = False,
+    dimension: Count | None = None,
+    epochs: Positive | None = None,
+    settings: Mapping[str, Any] | None = None,
+    partners: Names = (),
 ) -> Trained:
     """Train on the stored graph, and save the model as `name`, which defaults to its kind."""
-    training.check()
-    held, graph = triples_of(valid), workspace.store.read_graph()
-    return fit(workspace, graph, held, training, name=name, resume=resume)[1]
+    request = TrainingRequest.of(
+        model, name, valid, seed, device, time_limit, resume, dimension, epochs, settings, partners
+    )
+    request.check(session, graph := session.graph())
+    return fit(session, graph, request)[1]
 
 
 def fit(
-    workspace: Workspace,
+    session: Session,
     graph: Graph,
-    valid: Sequence[Triple],
-    training: Training,
-    *,
-    name: str | None = None,
-    resume: bool = False,
+    request: TrainingRequest,
     rules: Sequence[Rule] | None = None,
+    *,
     save: bool = True,
 ) -> tuple[Model, Trained]:
-    start, name = perf_counter(), training.model if name is None else name
-    require_trainable(graph, training)
-    held = validation_facts(graph, valid)
-    if save:
-        if resume:
-            require_resumable(workspace, name, [graph], valid, training)
-        with _checkpoints(workspace, name, _job(graph, held, training), resume) as folder:
-            fitted = fit_predictor(graph, held, training, rules, folder)
-            save_model(workspace, model := new_model(name, training, fitted.predictor, held))
-    else:
-        fitted = fit_predictor(graph, held, training, rules)
-        model = new_model(name, training, fitted.predictor, held)
-    history, seconds = fitted.history, perf_counter() - start
-    audit = fitted.predictor.audit
-    return model, Trained(
-        training.model, name, seconds, fitted.seconds, history.epochs, history.best_mrr, audit
-    )
+    start, training, name = perf_counter(), request.training, request.name
+    valid = validation_facts(graph, request.valid, quietly=True)
+    with _checkpoints(session, graph, request) if save else nullcontext() as folder:
+        predictor = fit_predictor(
+            graph, valid, job := TrainingJob(training, folder, session.group), rules
+        )
+        model = new_model(name, training, predictor, valid)
+        if save:
+            save_model(session, model)
+    history = cast(Embedding, predictor.signals.members[Embedding.name]).trained.history
+    figures = perf_counter() - start, job.seconds, history.epochs, history.best_mrr
+    return model, Trained(training.model, name, *figures, predictor.audit)
 
 
-@contextmanager
-def leadership(device: str) -> Iterator[bool]:
-    """Under torchrun, join the others. Is this the process that runs the job?
-
-    The rest get False, once they have helped it to the end.
-    """
-    if "RANK" not in os.environ or os.environ.get("WORLD_SIZE", "1") == "1":
-        yield True
-        return
-    with teamwork(device) as team:
-        if team.rank:
-            follow(team, device)
-        yield team.rank == 0
-
-
-def validation_facts(graph: Graph, valid: Sequence[Triple]) -> Ints:
+def validation_facts(graph: Graph, valid: Sequence[Triple], *, quietly: bool = False) -> Ints:
     """The distinct triples that can validate: about known entities, and not already facts."""
     triples = graph.encode(valid)
-    known, usable = triples[(triples >= 0).all(1)], _usable(graph, triples)
+    known = triples[(triples >= 0).all(1)]
+    usable = graph.with_triples(known[~graph.contains(known)]).triples
     causes = (
         f"{len(valid) - len(known):,} name an entity or relation that the graph lacks, "
         f"and {graph.contains(known).sum():,} are in the graph"
     )
     if valid and not len(usable):
         raise KgstoreError(f"No validation triple can be used: {causes}. Check --valid.")
-    if len(usable) < len(valid):
+    if len(usable) < len(valid) and not quietly:
         log.info("Using %d of %d validation triples: %s.", len(usable), len(valid), causes)
     return usable
 
 
-def require_resumable(
-    workspace: Workspace,
-    name: str,
-    graphs: Sequence[Graph],
-    valid: Sequence[Triple],
-    training: Training,
-) -> None:
-    """Refuse a checkpoint that is not of this training on one of these graphs."""
-    record = _checkpoint_folder(workspace, name) / "job.json"
-    jobs = (_job(graph, _usable(graph, graph.encode(valid)), training) for graph in graphs)
-    if record.exists() and record.read_text(encoding="utf-8") not in jobs:
-        raise KgstoreError(
-            f"The checkpoint of {name!r} is for other facts or settings. "
-            "Repeat the interrupted command's options, or leave out --resume."
-        )
-
-
-def _usable(graph: Graph, triples: Ints) -> Ints:
-    known = triples[(triples >= 0).all(1)]
-    return graph.with_triples(known[~graph.contains(known)]).triples
-
-
-def _job(graph: Graph, valid: Ints, training: Training) -> str:
-    """All that a checkpoint depends on."""
-    facts = {"graph": graph.fingerprint, "valid": sha256(valid.tobytes()).hexdigest()}
-    return json.dumps(facts | training.to_json() | {"device": None}, sort_keys=True)
-
-
-def _checkpoint_folder(workspace: Workspace, name: str) -> Path:
-    return workspace.home / "checkpoints" / file_stem("model", name)
-
-
 @contextmanager
-def _checkpoints(workspace: Workspace, name: str, job: str, resume: bool) -> Iterator[Path]:
+def _checkpoints(session: Session, graph: Graph, request: TrainingRequest) -> Iterator[Path]:
     """A folder that is this job's alone, and is removed once the model is saved."""
-    folder = _checkpoint_folder(workspace, name)
+    folder, job, name = request.checkpoints(session), request.description(graph), request.name
     record = folder / "job.json"
-    make_private_folder(workspace.home)
+    make_private_folder(session.home)
     folder.parent.mkdir(exist_ok=True)
     with holding(FileLock(folder.with_suffix(".lock")), f"training {name!r}"):
-        resuming = resume and record.exists() and record.read_text(encoding="utf-8") == job
-        if resume and not resuming:
-            log.info("There is no checkpoint of %r, so training starts from the beginning.", name)
-        if not resuming:
+        if not (request.resume and record.exists() and record.read_text(encoding="utf-8") == job):
+            if request.resume:
+                log.info("There is no checkpoint of %r, so training starts afresh.", name)
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
             write_private_file(record, job)

@@ -64,10 +64,10 @@ class Workspace:
     def demo_home(self) -> Path:
         return self.home / "demo"
 
-    def for_demo(self) -> "Workspace":
+    def for_demo(self) -> Self:
         require_own(self.home, "demo")
         make_private_folder(self.home)  # once it holds the demo, it would be left as it is
-        return Workspace(self.demo_home, local=True)
+        return type(self)(self.demo_home, local=True)
 
     @property
     def store(self) -> Store:

@@ -12,13 +12,6 @@ NEAR_EDGES, FAR_EDGES, END_EDGES = 64, 192, 8192
 TABLE_SIZE = 1 << 17  # bodies tallied for one relation
 
 
-def mirrored(bodies: Body) -> Body:
-    """Each body as it is walked from its other end."""
-    places = (bodies >= 0).sum(1, keepdims=True) - 1 - np.arange(3)
-    turned = np.take_along_axis(bodies, np.maximum(places, 0), 1) ^ 1
-    return np.where(places >= 0, turned, -1).astype(np.int32)
-
-
 def likely_bodies(
     graph: Adjacency, edge_slots: Ints, back_slots: Ints, facts: Ints, budget: int, count: int
 ) -> Body:

@@ -16,17 +16,17 @@ from kgstore.graph import Graph
 from kgstore.threads import in_parallel
 
 MAX_RULES = 3_000_000
-MIN_CONFIDENCE = 0.03
+MIN_PRECISION = 0.03
 SAMPLED_MEMBERS, SAMPLED_EDGES = 4096, 512
 
 
 class ConstantRules(NamedTuple):
     """Members of the slot `body[i]` tend to be members of the slot `head[i]`."""
 
-    slot_rules: Ints  # (S + 1,) by head slot, the most confident first
+    slot_rules: Ints  # (S + 1,) by head slot, the most precise first
     head: NDArray[np.int32]
     body: NDArray[np.int32]
-    confidence: Floats
+    precision: Floats
     body_rules: Ints  # (S + 1,) the same for body slots, as places in the next two
     by_body: NDArray[np.int32]  # rule numbers, by body slot and then by the head's step
     by_body_step: NDArray[np.int32]
@@ -40,7 +40,7 @@ def mine_constant_rules(graph: Graph) -> ConstantRules:
     quota[largest[np.cumsum(quota[largest]) > MAX_RULES]] = 0
     jobs = np.array_split(np.flatnonzero(quota), 16)
     found = in_parallel(lambda heads: _mine(adjacency, back_slots, sizes, heads, quota), jobs)
-    head, body, confidence = (np.concatenate(column) for column in zip(*found, strict=True))
+    head, body, precision = (np.concatenate(column) for column in zip(*found, strict=True))
     steps = adjacency.slot_step[head]
     by_body = np.argsort(body.astype(np.int64) * graph.step_count + steps).astype(np.int32)
 
@@ -48,7 +48,7 @@ def mine_constant_rules(graph: Graph) -> ConstantRules:
         return np.append(0, np.cumsum(np.bincount(slots, minlength=len(sizes))))
 
     return ConstantRules(
-        offsets(head), head, body, confidence, offsets(body), by_body, steps[by_body]
+        offsets(head), head, body, precision, offsets(body), by_body, steps[by_body]
     )
 
 
@@ -66,19 +66,19 @@ def _mine(
     graph: Adjacency, back_slots: Ints, sizes: Ints, heads: Ints, quota: Ints
 ) -> tuple[NDArray[np.int32], NDArray[np.int32], Floats]:
     """The best rules of these head slots."""
-    head, body, confidence = _shared_members(graph, back_slots, sizes, heads, quota)
-    order = np.argsort(head - confidence.astype(np.float64), kind="stable")
-    return head[order], body[order], confidence[order]
+    head, body, precision = _shared_members(graph, back_slots, sizes, heads, quota)
+    order = np.argsort(head - precision.astype(np.float64), kind="stable")
+    return head[order], body[order], precision[order]
 
 
 @kernel
 def _shared_members(
     graph: Adjacency, back_slots: Ints, sizes: Ints, heads: Ints, quota: Ints
 ) -> tuple[NDArray[np.int32], NDArray[np.int32], Floats]:
-    room = 0
+    capacity = 0
     for head in heads:
-        room += quota[head]
-    rules, confidences = np.empty((2, room), np.int32), np.empty(room, np.float32)
+        capacity += quota[head]
+    rules, precisions = np.empty((2, capacity), np.int32), np.empty(capacity, np.float32)
     shared, bodies = np.zeros(len(sizes), np.int32), np.empty(len(sizes), np.int32)
     ratios, levels = np.empty(len(sizes), np.float32), np.zeros(256, np.int64)
     kept = 0
@@ -92,7 +92,7 @@ def _shared_members(
                     bodies[count] = back_slots[edge]
                     count += 1
                 shared[back_slots[edge]] += 1
-        # A histogram of confidences finds the cut-off for the quota without a sort.
+        # A histogram of precisions finds the cut-off for the quota without a sort.
         levels[:] = 0
         for i in range(count):
             size, both = sizes[bodies[i]], shared[bodies[i]]
@@ -105,8 +105,8 @@ def _shared_members(
             level, spare = level - 1, spare - levels[level]
         for i in range(count):
             own = int(255 * ratios[i])
-            if ratios[i] >= MIN_CONFIDENCE and (own > level or (own == level and spare > 0)):
+            if ratios[i] >= MIN_PRECISION and (own > level or (own == level and spare > 0)):
                 spare -= own == level
-                rules[0, kept], rules[1, kept], confidences[kept] = head, bodies[i], ratios[i]
+                rules[0, kept], rules[1, kept], precisions[kept] = head, bodies[i], ratios[i]
                 kept += 1
-    return rules[0, :kept], rules[1, :kept], confidences[:kept]
+    return rules[0, :kept], rules[1, :kept], precisions[:kept]

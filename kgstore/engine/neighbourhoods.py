@@ -14,8 +14,8 @@ PAIR_FEATURES = (
     "similarity",
     "nearest_answer",  # the similarity of the tail to the query's known answers
     "mean_answer",
-    "nearest_asker",  # the similarity of the head to the entities that have this answer
-    "mean_asker",
+    "nearest_head",  # the similarity of the head to the entities that have this answer
+    "mean_head",
 )
 
 

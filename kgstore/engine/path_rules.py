@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgstore.adjacency import Adjacency, Bools, Floats, Ints
-from kgstore.engine.bodies import likely_bodies, mirrored
+from kgstore.adjacency import Adjacency, Bools, Floats, Ints, inverse_paths
+from kgstore.engine.bodies import likely_bodies
 from kgstore.engine.compiled import edge_range, find_slot, kernel
-from kgstore.engine.walks import Body, Walker, follow
+from kgstore.engine.walks import Body, WalkBuffers, follow
 from kgstore.graph import Graph
 from kgstore.threads import in_parallel
 
 UNSEEN_PAIRS = 5  # added to a rule's failures, so that two out of two is not certainty
-MIN_PRECISION = 0.002
+MIN_PCA_PRECISION = 0.002
 MIN_STARTS = 8  # a body is followed from this many entities, whatever it costs
 
 
@@ -24,9 +24,9 @@ class PathRules(NamedTuple):
     pairs: Floats  # (N,) pairs that the body joins
     support: Floats  # (N,) those of them that are facts
     exact: Bools  # (N,) False where the counts are scaled up from a sample
-    confidence: Floats  # (N,) support over pairs
-    precision: Floats  # (N,) the same, from only the entities that have some answer
-    mean_precision: Floats  # (N,) the same again, with each such entity counting equally
+    precision: Floats  # (N,) support over pairs
+    pca_precision: Floats  # (N,) the same from only the entities that have some answer, as AMIE's
+    mean_pca_precision: Floats  # (N,) the same again, with each such entity counting equally
 
     @property
     def heads(self) -> Ints:
@@ -39,7 +39,7 @@ def mine_path_rules(graph: Graph, budget: float, seed: int) -> PathRules:
     adjacency, slots = graph.adjacency, graph.edge_slots
     facts = _grouped(random.permutation(graph.triples), 1, graph.relation_count)
     by_step = random.permutation(np.column_stack([adjacency.slot_source, adjacency.slot_step]))
-    holders = [rows[:, 0].copy() for rows in _grouped(by_step, 1, graph.step_count)]
+    domains = [rows[:, 0].copy() for rows in _grouped(by_step, 1, graph.step_count)]
     # Large relations get more of the budget, since they have more of the missing facts.
     shares = np.sqrt([len(rows) for rows in facts])
     budgets = budget * shares / shares.sum()
@@ -49,12 +49,12 @@ def mine_path_rules(graph: Graph, budget: float, seed: int) -> PathRules:
         if len(facts[relation]):
             count = int(np.clip(np.sqrt(own) / 30, 10, 300))
             bodies = likely_bodies(adjacency, *slots, facts[relation], int(own / 5), count)
-        walker, each = Walker.create(graph.entity_count), int(own / 5 / max(len(bodies), 1))
+        buffers, each = WalkBuffers.create(graph.entity_count), int(own / 5 / max(len(bodies), 1))
         marks = np.zeros(graph.entity_count, np.bool_)
         found = []
-        for step, tried in ((2 * relation, bodies), (2 * relation + 1, mirrored(bodies))):
+        for step, tried in ((2 * relation, bodies), (2 * relation + 1, inverse_paths(bodies))):
             counts = [
-                _count(adjacency, step, body, holders[step], holders[body[0]], each, walker, marks)
+                _count(adjacency, step, body, domains[step], domains[body[0]], each, buffers, marks)
                 for body in tried
             ]
             found.append(_useful(tried, np.array(counts, np.float32).reshape(-1, 6)))
@@ -74,7 +74,7 @@ def _grouped(rows: np.ndarray, column: int, count: int) -> list[np.ndarray]:
 
 def _useful(bodies: Body, counts: Floats) -> tuple[Body, Floats]:
     order = np.argsort(-counts[:, 4], kind="stable")
-    order = order[(counts[order, 1] >= 2) & (counts[order, 4] >= MIN_PRECISION)]
+    order = order[(counts[order, 1] >= 2) & (counts[order, 4] >= MIN_PCA_PRECISION)]
     return bodies[order], counts[order]
 
 
@@ -86,7 +86,7 @@ def _count(
     with_head: Ints,
     with_body: Ints,
     budget: int,
-    walker: Walker,
+    buffers: WalkBuffers,
     marks: Bools,
 ) -> tuple[float, float, float, float, float, float]:
     """The columns of `PathRules` from `pairs` on, for one rule.
@@ -104,21 +104,21 @@ def _count(
             spent += 8
             if (find_slot(graph, entity, step if group else body[0]) >= 0) == (group == 1):
                 continue
-            count, cost, whole = follow(graph, entity, body, walker)
+            count, cost, whole = follow(graph, entity, body, buffers)
             spent, tried, exact = spent + cost, tried + 1, exact and whole
             pairs[group] += count
             if group == 0 and count:
-                right = _answers_among(graph, entity, step, walker.reached[0, :count], marks)
+                right = _answers_among(graph, entity, step, buffers.reached[0, :count], marks)
                 hits, precisions, starts = hits + right, precisions + right / count, starts + 1
     total = pairs[0] * scale[0] + pairs[1] * scale[1]
-    precision = hits / (pairs[0] + UNSEEN_PAIRS)
-    confidence = hits * scale[0] / (total + UNSEEN_PAIRS * scale[0])
+    pca_precision = hits / (pairs[0] + UNSEEN_PAIRS)
+    precision = hits * scale[0] / (total + UNSEEN_PAIRS * scale[0])
     return (
         total,
         hits * scale[0],
         1.0 if exact else 0.0,
-        confidence,
         precision,
+        pca_precision,
         precisions / (starts + 2),
     )
 

@@ -7,19 +7,15 @@ uniformly, ends at t (Lin et al. 2017, eqs. 1 and 2).
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kgstore.adjacency import Adjacency, Ints
+from kgstore.adjacency import NO_STEP, Adjacency, Doubles, Ints
 from kgstore.engine.compiled import kernel, search
 from kgstore.graph import Graph
 from kgstore.threads import in_parallel
 
-NO_STEP = -1  # the second step of a path that has only one
 ROUNDING = 1e-9  # keeps a sum that equals a threshold from passing it
 SEARCH_COST = 8  # one binary search takes about as long as reading this many edges
 PAIRS_PER_JOB = 16_384
-
-Doubles = NDArray[np.float64]
 
 
 class Walks(NamedTuple):
@@ -31,7 +27,7 @@ class Walks(NamedTuple):
     backward: Doubles  # (W,) P(h | t, p turned round)
 
 
-class Walker:
+class PathFinder:
     """Finds paths by meeting in the middle, so a hub at either end or between them costs little."""
 
     def __init__(self, graph: Graph) -> None:
@@ -58,21 +54,12 @@ class Walker:
 
 def paths_between(graph: Graph, head: int, tail: int) -> dict[tuple[int, ...], float]:
     """Every path from `head` to `tail`, as step numbers, with its walk probability."""
-    walks = Walker(graph).walks(np.array([[head, NO_STEP, tail]]))
+    walks = PathFinder(graph).walks(np.array([[head, NO_STEP, tail]]))
     return dict(zip(map(steps_of, walks.paths), walks.forward.tolist(), strict=True))
 
 
 def steps_of(path: Ints) -> tuple[int, ...]:
     return tuple(step for step in path.tolist() if step != NO_STEP)
-
-
-def turned_round(paths: Ints) -> Ints:
-    """The same paths, walked from the other end. (W, 2) -> (W, 2)."""
-    first, second = paths.T
-    short = second == NO_STEP
-    return np.column_stack(
-        [np.where(short, first, second) ^ 1, np.where(short, NO_STEP, first ^ 1)]
-    )
 
 
 @kernel

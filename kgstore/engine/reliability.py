@@ -4,9 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgstore.adjacency import Adjacency, Ints, both_ways
+from kgstore.adjacency import (
+    NO_STEP,
+    Adjacency,
+    Doubles,
+    Ints,
+    both_ways,
+    inverse_edges,
+    inverse_paths,
+)
 from kgstore.engine.compiled import kernel, search
-from kgstore.engine.paths import NO_STEP, ROUNDING, SEARCH_COST, Doubles, Walker, turned_round
+from kgstore.engine.paths import ROUNDING, SEARCH_COST, PathFinder
 from kgstore.graph import Graph
 from kgstore.threads import in_parallel
 
@@ -37,7 +45,7 @@ class ReliablePaths:
 
     def __init__(self, graph: Graph, threshold: float) -> None:
         self.threshold = threshold
-        self._walker = Walker(graph)
+        self._finder = PathFinder(graph)
         self._step_count = graph.step_count
         facts = both_ways(graph.triples)[: len(graph.triples)]
         parts = [
@@ -65,13 +73,13 @@ class ReliablePaths:
         places[self._known[places] != keys] = -1
         return self._support[places], self._pairs[places]
 
-    def confidence(self, paths: Ints, steps: Ints) -> Doubles:
+    def precision(self, paths: Ints, steps: Ints) -> Doubles:
         """P(r | p)."""
         support, pairs = self.counts(paths, steps)
         return support / (pairs + UNSEEN_PAIRS)
 
     def _reliable(self, edges: Ints, offset: int) -> PathRows:
-        walks = self._walker.walks(edges, self.threshold)
+        walks = self._finder.walks(edges, self.threshold)
         sides = []
         for inverse, chances in enumerate((walks.forward, walks.backward)):
             kept = np.flatnonzero(chances > self.threshold * (1 + ROUNDING))
@@ -79,12 +87,12 @@ class ReliablePaths:
             share = probability / np.bincount(rows, probability)[rows]
             ends = edges[rows]
             if inverse:
-                ends, paths = ends[:, ::-1] ^ [0, 1, 0], turned_round(paths)
+                ends, paths = inverse_edges(ends), inverse_paths(paths)
             sides.append((offset + rows, ends, paths, probability, share))
         return PathRows(*map(np.concatenate, zip(*sides, strict=True)))
 
     def _weighted(self, found: PathRows) -> PathRows:
-        weight = found.weight * self.confidence(found.paths, found.edges[:, 1])
+        weight = found.weight * self.precision(found.paths, found.edges[:, 1])
         return found._replace(weight=weight).where(np.flatnonzero(weight >= MIN_WEIGHT))
 
     def _keys(self, paths: Ints, steps: Ints) -> Ints:

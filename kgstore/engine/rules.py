@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgstore.adjacency import Adjacency, Ints, answers, both_ways
+from kgstore.adjacency import Adjacency, Ints, answers, both_ways, inverse_paths
 from kgstore.engine.compiled import edge_range, inlined, kernel, lower_bound, search
 from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
 from kgstore.records import Rule
 from kgstore.threads import in_parallel
 
+MIN_SUPPORT, MIN_JACCARD = 50, 0.4  # as in Takahashi, Tian and Inui (2018)
 FACTS_PER_JOB = 20_000
 BODIES_PER_JOB = 16
 NO_LIMIT = 2.0**62
@@ -40,7 +41,14 @@ def content_set(graph: Graph, path: Sequence[int]) -> Ints:
     return np.column_stack([heads, tails])
 
 
-def mine_rules(graph: Graph, *, min_support: int = 50, min_jaccard: float = 0.4) -> list[Rule]:
+def support_for(graph: Graph) -> int:
+    """The support to mine with unasked. The paper's would find nothing in a small graph."""
+    return int(np.clip(np.sqrt(len(graph.triples)) / 10, 2, MIN_SUPPORT))
+
+
+def mine_rules(
+    graph: Graph, *, min_support: int = MIN_SUPPORT, min_jaccard: float = MIN_JACCARD
+) -> list[Rule]:
     """Every rule that reaches both thresholds, once, with a forward head. Best Jaccard first."""
     if min_support < 1 or not 0 <= min_jaccard <= 1:
         raise KgstoreError("Rules need a --min-support of 1 or more and a --min-jaccard in 0..1.")
@@ -80,7 +88,7 @@ def content_sizes(graph: Graph, bodies: Ints, limits: Ints) -> Ints:
     starts = np.searchsorted(adjacency.slot_step[slots], np.arange(graph.step_count + 1))
     # A body's mirror is the same size, so start from whichever end has fewer facts.
     facts = np.bincount(graph.triples[:, 1], minlength=graph.relation_count)[bodies // 2]
-    bodies = np.where(facts[:, :1] <= facts[:, 1:], bodies, bodies[:, ::-1] ^ 1)
+    bodies = np.where(facts[:, :1] <= facts[:, 1:], bodies, inverse_paths(bodies))
     sizes = np.zeros(len(bodies), np.int64)
 
     def measure(start: int) -> None:

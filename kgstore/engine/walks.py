@@ -1,8 +1,10 @@
-"""Following a rule's body from one entity, along walks that visit no entity twice.
+"""Following a path from one entity.
 
-Without that condition a body could use the very fact that its rule is meant to predict.
+A rule's body is followed along walks that visit no entity twice. Otherwise it could use the very
+fact that its rule is meant to predict.
 """
 
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +20,7 @@ SHORT_WALK_EDGES = 30_000
 LONG_WALK_EDGES = 6_000
 
 
-class Walker(NamedTuple):
+class WalkBuffers(NamedTuple):
     """One thread's working memory. Row 0 is for the ends of walks, and row 1 for their middles."""
 
     reached: NDArray[np.int32]  # (2, E) a list of entities
@@ -27,8 +29,8 @@ class Walker(NamedTuple):
     found: NDArray[np.int64]  # (1,) how many ends the last call left
 
     @staticmethod
-    def create(entity_count: int) -> "Walker":
-        return Walker(
+    def create(entity_count: int) -> "WalkBuffers":
+        return WalkBuffers(
             np.empty((2, entity_count), np.int32),
             np.zeros((2, entity_count, 2), np.float32),
             np.empty(entity_count, np.int32),
@@ -36,10 +38,28 @@ class Walker(NamedTuple):
         )
 
 
+def enumerate_walks(
+    graph: Adjacency,
+    walk: tuple[int, ...],
+    path: Sequence[int],
+    choose: Callable[[int, NDArray[np.int32]], NDArray[np.int32]],
+) -> Iterator[tuple[int, ...]]:
+    """Extend `walk` to the end of a path of any length, depth first.
+
+    `choose` picks, for a place in the walk, among the entities that could fill it.
+    """
+    if len(walk) > len(path):
+        yield walk
+        return
+    first, last = edge_range(graph, walk[-1], path[len(walk) - 1])
+    for entity in choose(len(walk), graph.targets[first:last]).tolist():
+        yield from enumerate_walks(graph, (*walk, entity), path, choose)
+
+
 @kernel
-def follow(graph: Adjacency, start: int, body: Body, walker: Walker) -> tuple[int, int, bool]:
-    """Fill row 0 of `walker`. Return the number of ends, the cost, and whether none is left out."""
-    reached, tally, via, found = walker
+def follow(graph: Adjacency, start: int, body: Body, buffers: WalkBuffers) -> tuple[int, int, bool]:
+    """Fill row 0 of `buffers`. Give the number of ends, the cost, and whether none is left out."""
+    reached, tally, via, found = buffers
     for i in range(found[0]):
         tally[0, reached[0, i], 0] = tally[0, reached[0, i], 1] = 0
     long = body[2] >= 0
@@ -93,6 +113,16 @@ def follow(graph: Adjacency, start: int, body: Body, walker: Walker) -> tuple[in
                 tally[0, end, 1] += walks
     found[0] = count
     return count, cost, whole
+
+
+def witnessing_walks(
+    graph: Adjacency, start: int, end: int, bodies: Body, wanted: int
+) -> Iterator[tuple[int, tuple[int, ...], tuple[int, ...]]]:
+    """The first `wanted` bodies that join the two: each one's place, its steps and one walk."""
+    between = witnesses(graph, start, end, bodies, wanted)
+    for place in np.flatnonzero(between[:, 0] >= 0).tolist():
+        steps = tuple(bodies[place][bodies[place] >= 0].tolist())
+        yield place, steps, (start, *between[place, : len(steps) - 1].tolist(), end)
 
 
 @kernel

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from kgstore.graph import Graph
 from kgstore.models.composers.propagation import PathGraph
-from kgstore.models.scorers.base import Scorer
+from kgstore.models.embeddings.base import Scorer
+from kgstore.models.training.trainer import Trainer
 
 FIT = "fit"
 JOINED_BONUS = 30.0  # to a log chance: enough to put first the answers that the path reaches
@@ -37,18 +38,11 @@ def fit_relations(
     # A model may clip the entity rows that it touches, and these belong to `scorer`.
     shared, fitted.entities.data = fitted.entities.data, fitted.entities.data.clone()
     fitted.observe(sample)
-    sampler, optimizer = fitted.sampler(sample, seed), fitted.optimizer()
+    sampler, trainer = fitted.sampler(sample, seed), Trainer(fitted, device=fitted.device.type)
     wanted = max(EPOCHS * sampler.batches_per_epoch, MIN_BATCHES)
     total = min(wanted, BATCHES, BATCHES_PER_PATH * len(paths))
-    rates = [group["lr"] for group in optimizer.param_groups]
     for index in range(total):
-        for group, rate in zip(optimizer.param_groups, rates, strict=True):
-            group["lr"] = rate * fitted.rate_factor(index / total)
-        batch = {name: x.to(fitted.device) for name, x in sampler.batch(index).items()}
-        fitted.backward(batch)
-        optimizer.step()
-        optimizer.zero_grad()
-        fitted.constrain(batch)
+        trainer.step(sampler, index, fitted.rate_factor(index / total))
     fitted.entities.data = shared
     return fitted
 

@@ -8,9 +8,8 @@ from kgstore.models.composers.fitting import FIT, fit_relations
 from kgstore.models.composers.network import Network
 from kgstore.models.composers.operators import OPERATORS, apply_operator, distances
 from kgstore.models.composers.overlap import Overlap
-from kgstore.models.composers.relation import ComposedRelation
-from kgstore.models.scorers.base import Scorer
-from kgstore.models.scorers.relwalk import RelWalk
+from kgstore.models.embeddings.base import Scorer
+from kgstore.models.embeddings.relwalk import RelWalk
 
 METHODS = (FIT, *OPERATORS, "supervised")
 
@@ -48,12 +47,11 @@ def compose_scorer(
 
 
 def nearest_steps(
-    relation: ComposedRelation, shared: Overlap, count: int
+    method: str, model: Scorer[Any], composed: Scorer[Any], shared: Overlap, count: int
 ) -> list[tuple[int, float | None]]:
     """By shared pairs, or for the paper's methods by eq. 20, which also gives a distance."""
-    if relation.method == FIT:
+    if method == FIT:
         return [(step, None) for step in shared.nearest(count).tolist()]
-    model, composed = relation.predictor.scorer, relation.scorer
     assert isinstance(model, RelWalk) and isinstance(composed, RelWalk)
     found = distances(model, composed.maps[0])
     return [(step, found[step].item()) for step in found.argsort()[:count].tolist()]

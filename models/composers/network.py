@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from kgstore.adjacency import Ints
-from kgstore.engine.rules import mine_rules
+from kgstore.adjacency import Ints, inverse_paths
+from kgstore.engine.rules import mine_rules, support_for
 from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
-from kgstore.models.scorers.relwalk import RelWalk
+from kgstore.models.embeddings.relwalk import RelWalk
 
 BATCH_SIZE = 25
 LEARNING_RATE = 5e-4
@@ -98,7 +98,7 @@ def train_network(
 
 def training_rules(graph: Graph, relation_count: int) -> Ints:
     """The best rules among a graph's first relations, and their mirrors, as rows of (A, B, C)."""
-    support = int(np.clip(len(graph.triples) // 1000, 3, 50))
+    support = support_for(graph)
     mined = mine_rules(graph, min_support=support)
     rows = [(*map(graph.step_number, rule.body), 2 * graph.relation(rule.head)) for rule in mined]
     rules = np.array([row for row in rows if max(row) < 2 * relation_count][:MAX_RULES])
@@ -107,7 +107,8 @@ def training_rules(graph: Graph, relation_count: int) -> Ints:
             f"The supervised method needs {MIN_RULES} rules to learn from, and this graph has too "
             f"few: {len(rules)} with support {support} and Jaccard 0.4. Use --method fit."
         )
-    return np.unique(np.concatenate([rules, rules[:, [1, 0, 2]] ^ 1]), axis=0)
+    inverses = np.column_stack([inverse_paths(rules[:, :2]), rules[:, 2] ^ 1])
+    return np.unique(np.concatenate([rules, inverses]), axis=0)
 
 
 def _frame(maps: Tensor) -> Tensor:

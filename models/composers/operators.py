@@ -6,8 +6,8 @@ from functools import reduce
 import torch
 from torch import Tensor
 
-from kgstore.models.composers.propagation import mirrored
-from kgstore.models.scorers.relwalk import RelWalk
+from kgstore.adjacency import inverse_path
+from kgstore.models.embeddings.relwalk import RelWalk
 
 Operator = Callable[[Tensor, Tensor], Tensor]  # R₁ and R₂ of A, and of B -> of C: (..., 2, d, d)
 
@@ -22,7 +22,7 @@ OPERATORS: dict[str, Operator] = {
 def apply_operator(operator: Operator, scorer: RelWalk, path: Sequence[int]) -> RelWalk:
     """A model whose one relation is the path. A path of three steps is taken as (A ∧ B) ∧ C."""
     composed = scorer.with_new_relations(1)
-    for step, steps in enumerate((path, mirrored(path))):
+    for step, steps in enumerate((path, inverse_path(path))):
         composed.maps[step] = reduce(operator, scorer.maps[list(steps)].unbind())
     return composed
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from kgstore.adjacency import Ints, answers
+from kgstore.adjacency import Ints, answers, inverse_paths
 from kgstore.graph import Graph
 from kgstore.models.composers.propagation import PathGraph
 
@@ -94,7 +94,7 @@ def _promising(graph: Graph, min_support: int) -> Ints:
     order = np.argsort(-(heads.data**2) / walks.data, kind="stable")
     order = order[((walks.data >= min_support) & (first != second ^ 1))[order]]
     paths = np.column_stack([first, second])[order]
-    either_way = np.minimum(paths @ [shape[1], 1], (paths ^ 1) @ [1, shape[1]])
+    either_way = np.minimum(paths @ [shape[1], 1], inverse_paths(paths) @ [shape[1], 1])
     best: Ints = paths[np.sort(np.unique(either_way, return_index=True)[1])]
     return best
 
@@ -102,5 +102,7 @@ def _promising(graph: Graph, min_support: int) -> Ints:
 def _like_heads(graph: Graph, entities: Ints) -> NDArray[np.float64]:
     """The Jaccard of these entities with the heads of each step."""
     steps, among = graph.adjacency.slot_step, np.isin(graph.adjacency.slot_source, entities)
-    holders, shared = (np.bincount(s, minlength=graph.step_count) for s in (steps, steps[among]))
-    return shared / (holders + len(entities) - shared)
+    domain_sizes, shared = (
+        np.bincount(s, minlength=graph.step_count) for s in (steps, steps[among])
+    )
+    return shared / (domain_sizes + len(entities) - shared)

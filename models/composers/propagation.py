@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
@@ -10,15 +10,11 @@ import torch
 from torch import Tensor
 
 from kgstore.adjacency import Bools, Ints
+from kgstore.engine.walks import enumerate_walks
 from kgstore.graph import Graph
 from kgstore.models.graphs import DglGraph, dgl
 
 CHUNK_CELLS = 2**22  # values held at once, when many entities each need a row or column
-
-
-def mirrored(path: Sequence[int]) -> tuple[int, ...]:
-    """The same path, walked from its far end."""
-    return tuple(step ^ 1 for step in reversed(path))
 
 
 @dataclass(frozen=True)
@@ -52,7 +48,7 @@ class PathGraph:
     """
 
     def __init__(self, graph: Graph, path: Sequence[int]) -> None:
-        self.entity_count = graph.entity_count
+        self.entity_count, self.edges, self.path = graph.entity_count, graph.adjacency, path
         edges = [_edges(graph, step) for step in path]
         degrees = [np.bincount(rows[:, 0], minlength=graph.entity_count) for rows in edges]
         for k in range(1, len(path)):
@@ -102,7 +98,7 @@ class PathGraph:
             here = hop.targets[edge.clip(hop.starts[here], hop.starts[here + 1] - 1)]
         return np.column_stack([self.heads[first], self.tails[here]])
 
-    def witnesses(self, heads: Ints, tails: Ints, limit: int) -> Iterator[list[list[int]]]:
+    def witnesses(self, heads: Ints, tails: Ints, limit: int) -> Iterator[list[tuple[int, ...]]]:
         """For each pair, the entities of up to `limit` walks that join it, likely ones first."""
         for start in range(0, len(heads), self.chunk_size):
             chunk = slice(start, start + self.chunk_size)
@@ -110,22 +106,15 @@ class PathGraph:
             for hop in reversed(self.hops):
                 reach.insert(0, hop.backward(reach[0]) * hop.chances)
             columns = zip(*(values.numpy().T for values in reach), strict=True)
-            for head, column in zip(heads[chunk], columns, strict=True):
-                yield list(islice(self._walks(np.flatnonzero(self.heads == head), column), limit))
+            for head, column in zip(heads[chunk].tolist(), columns, strict=True):
+                choose = partial(self._towards, column)
+                yield list(islice(enumerate_walks(self.edges, (head,), self.path, choose), limit))
 
-    def _walks(
-        self, options: Ints, reach: Sequence[np.ndarray], depth: int = 0
-    ) -> Iterator[list[int]]:
-        """`reach[k]` is each entity's chance of getting from layer k to the tail."""
-        options = options[reach[depth][options] > 0]
-        for place in options[np.argsort(-reach[depth][options], kind="stable")]:
-            entity = int(self.layers[depth][place])
-            if depth == len(self.hops):
-                yield [entity]
-                return
-            hop = self.hops[depth]
-            following = hop.targets[hop.starts[place] : hop.starts[place + 1]]
-            yield from ([entity, *rest] for rest in self._walks(following, reach, depth + 1))
+    def _towards(self, reach: Sequence[np.ndarray], layer: int, entities: np.ndarray) -> np.ndarray:
+        """Those that can get to the tail, the likeliest first. `reach` has each layer's chances."""
+        entities = entities[np.isin(entities, self.layers[layer])]
+        chances = reach[layer][np.searchsorted(self.layers[layer], entities)]
+        return entities.take(np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)])
 
 
 def _edges(graph: Graph, step: int) -> Ints:

@@ -1,0 +1,77 @@
+"""Choosing, within a budget, which of all possible edges are worth a close look."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgstore.adjacency import Bools, Floats, Ints
+from kgstore.graph import Graph
+from kgstore.models.pipeline.config import CandidateConfig
+from kgstore.models.pipeline.features import Signals
+from kgstore.models.signals.base import Search
+from kgstore.models.signals.schema import Schema, Violation
+
+
+@dataclass(frozen=True)
+class SearchBudget:
+    queries: int  # that are asked
+    edges: int  # that are described and scored
+
+    @classmethod
+    def for_graph(cls, graph: Graph, effort: float, config: CandidateConfig) -> "SearchBudget":
+        (least_queries, most_queries), (least_edges, most_edges) = config.queries, config.edges
+        queries = effort * min(config.scores / graph.entity_count, most_queries)
+        edges = effort * min(config.edges_per_fact * len(graph.triples) + least_edges, most_edges)
+        return cls(max(int(queries), least_queries), max(int(edges), least_edges))
+
+
+@dataclass(frozen=True)
+class Candidates:
+    triples: Ints  # from every signal: no fact, and none that cannot be
+    baselines: dict[str, Ints]  # the conclusions of each signal that is one, best first
+    queries: Ints  # every (entity, step) that may lack an answer, the likeliest first
+    missing: Floats  # how many answers each is thought to lack
+
+
+def gather_candidates(signals: Signals, budget: SearchBudget, relations: Bools) -> Candidates:
+    """The likeliest edges of the chosen relations. Each signal fills its share of the budget."""
+    schema, config = signals.schema, signals.config.candidates
+    queries, missing = _open_queries(schema, relations, config)
+    search = Search(relations, queries[: budget.queries], missing, budget.queries, budget.edges)
+    chosen, baselines = [], dict[str, Ints]()
+    for signal in signals.members.values():
+        triples, places = signal.conclusions(search), signal.config.share * budget.edges
+        baselines |= {signal.baseline: triples} if signal.baseline else {}
+        likely = _fairly(triples, int(config.checked_per_edge * places), config)
+        possible = likely[schema.violations(likely) == Violation.NONE]
+        chosen.append(_fairly(possible, int(places), config))
+    distinct = signals.graph.with_triples(np.concatenate(chosen)).triples
+    return Candidates(distinct, baselines, queries, missing)
+
+
+def _open_queries(schema: Schema, relations: Bools, config: CandidateConfig) -> tuple[Ints, Floats]:
+    graph, slots, sizes = schema.graph, schema.graph.adjacency, schema.domain_sizes
+    keys = [slots.slot_source.astype(np.int64) * graph.step_count + slots.slot_step]
+    # An entity may also lack a step altogether, if others like it tend to have that step.
+    shared = schema.together.tocoo()
+    chances = shared.data / (sizes[shared.row] + schema.config.smoothing)
+    lacking = (sizes[shared.row] - shared.data) * relations[shared.col // 2]
+    order = np.argsort(-chances, kind="stable")
+    order = order[(lacking[order] > 0) & (chances[order] >= config.min_step_chance)]
+    for pair in order[np.cumsum(sizes[shared.row[order]]) <= config.empty_queries]:
+        keys.append(schema.domain(shared.row[pair]) * graph.step_count + shared.col[pair])
+    queries = np.column_stack(np.divmod(np.unique(np.concatenate(keys)), graph.step_count))
+    queries = np.random.default_rng(0).permutation(queries[relations[queries[:, 1] // 2]])
+    missing = schema.describe(queries).missing
+    order = np.argsort(-missing, kind="stable")[: np.count_nonzero(missing)]
+    return queries[order], missing[order]
+
+
+def _fairly(triples: Ints, count: int, config: CandidateConfig) -> Ints:
+    """About the first `count`, with some of the places shared equally among the relations."""
+    by_relation = np.argsort(triples[:, 1], kind="stable")
+    relations = triples[by_relation, 1]
+    places = np.empty(len(triples), np.int64)
+    places[by_relation] = np.arange(len(triples)) - np.searchsorted(relations, relations)
+    reserved = places < config.equal_share * count // max(len(np.unique(relations)), 1)
+    return triples.compress(reserved | (np.cumsum(~reserved) <= count - reserved.sum()), 0)

@@ -1,0 +1,22 @@
+"""The kinds of evidence. Each comes after those that it needs."""
+
+from typing import Any
+
+from kgstore.models.signals.base import Signal
+from kgstore.models.signals.cardinality import Cardinality
+from kgstore.models.signals.composed import Composed
+from kgstore.models.signals.embedding import Embedding
+from kgstore.models.signals.ensemble import Ensemble
+from kgstore.models.signals.margins import Margins
+from kgstore.models.signals.neighbourhoods import Neighbourhoods
+from kgstore.models.signals.rules import Rules
+
+SIGNALS: list[type[Signal[Any]]] = [
+    Embedding,
+    Rules,
+    Margins,
+    Composed,
+    Neighbourhoods,
+    Cardinality,
+    Ensemble,
+]

@@ -1,0 +1,1 @@
+"""Training an embedding: the loop, its checkpoints, tuning, and several processes."""
