@@ -1,4 +1,4 @@
-# `make demo` and `make test` each install kgstore into $(VENV) first.
+# Each target installs kgstore into $(VENV) first.
 VENV ?= .venv
 
 SUPPORTED := import sys; sys.exit(sys.version_info[:2] not in [(3, 11), (3, 12)])
@@ -9,13 +9,17 @@ PYTHON ?= $(shell for name in python3.12 python3.11 python3 python; do \
 # Named after this folder, so that a checkout that has been moved or copied installs itself again.
 INSTALLED := $(VENV)/installed-$(shell pwd | cksum | cut -d ' ' -f 1)
 
-.PHONY: demo test install
+.PHONY: demo test quick install
 
 demo: install
 	"$(VENV)/bin/kgstore" demo
 
 test: install
-	"$(VENV)/bin/python" -m pytest
+	"$(VENV)/bin/python" -m pytest --numprocesses 2 --dist loadfile
+
+# Under a minute, with no Neo4j.
+quick: install
+	"$(VENV)/bin/python" -m pytest --numprocesses 2 --quick
 
 install: $(INSTALLED)
 

@@ -1,4 +1,4 @@
-"""One real Neo4j for the whole test session, emptied for each test that uses it."""
+"""One real Neo4j for each test process, emptied for each test that uses it."""
 
 import os
 import shutil
@@ -6,24 +6,48 @@ from pathlib import Path
 
 import pytest
 from neo4j import GraphDatabase
-from store_helpers import Cli
+from store_helpers import Cli, empty
 
-from kgstore.server import LocalServer, Memory
+from kgstore.server import LocalServer, Memory, launch
+from kgstore.service.session import Session
 
 # Whatever the shell says, no test may reach the user's own database or workspace.
 for name in [*os.environ]:
-    if name.startswith("NEO4J_") or name == "KGSTORE_HOME":
+    if name.upper().startswith("NEO4J_") or name == "KGSTORE_HOME":
         del os.environ[name]
 
-# Test servers live too briefly to repay Java's optimising compiler.
-os.environ["JDK_JAVA_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+# Many tests start kgstore as a program, which would compile all of its modules each time.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# Test servers live too briefly to repay Java's optimising compiler, or its checks of their code.
+os.environ["JDK_JAVA_OPTIONS"] = (
+    "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-BytecodeVerificationRemote"
+)
+# Planning takes far longer than running a query on a test's graph, which keeps changing size.
+KEEP_PLANS = "dbms.cypher.min_replan_interval=1h\n"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Only fast tests that need no Neo4j.")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_slow(item):
+        return "neo4j" in item.fixturenames or item.get_closest_marker("slow")
+
+    if config.getoption("quick"):
+        config.hook.pytest_deselected(items=[*filter(is_slow, items)])
+        items[:] = [item for item in items if not is_slow(item)]
 
 
 @pytest.fixture(scope="session")
 def neo4j(tmp_path_factory):
     server = LocalServer(tmp_path_factory.mktemp("server"), Memory(heap="768m", page_cache="64m"))
+    settings = tmp_path_factory.mktemp("settings") / "neo4j.conf"
+    settings.write_text(launch._TEMPLATE.read_text() + KEEP_PLANS)
     try:
-        server.start()
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(launch, "_TEMPLATE", settings)
+            server.start()
         yield server
     finally:
         server.stop()
@@ -37,23 +61,20 @@ def driver(neo4j):
 
 
 @pytest.fixture
-def workspace(neo4j, driver, tmp_path, monkeypatch):
-    from kgstore.service.workspace import Workspace
-
-    driver.execute_query("MATCH (n) DETACH DELETE n")
-    for kind, listing in (
-        ("CONSTRAINT", "SHOW CONSTRAINTS YIELD name"),
-        ("INDEX", "SHOW INDEXES YIELD name, type WHERE type <> 'LOOKUP'"),
-    ):
-        for record in driver.execute_query(listing).records:
-            driver.execute_query(f"DROP {kind} $name", name=record["name"])
+def session(neo4j, tmp_path, monkeypatch):
+    """A new workspace, on the database as the last test left it."""
     monkeypatch.setenv("NEO4J_URI", neo4j.uri)
     monkeypatch.setenv("NEO4J_USERNAME", neo4j.username)
     monkeypatch.setenv("NEO4J_PASSWORD", neo4j.password)
     monkeypatch.setenv("KGSTORE_HOME", str(tmp_path / "home"))
-    with Workspace() as workspace:
-        yield workspace
-    workspace.server.stop()  # `demo` starts one of its own
+    with Session() as session:
+        yield session
+
+
+@pytest.fixture
+def workspace(session, driver):
+    empty(driver)
+    return session
 
 
 @pytest.fixture

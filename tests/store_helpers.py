@@ -6,6 +6,7 @@ import pandas as pd
 from click.testing import CliRunner
 
 from kgstore.cli.main import main
+from kgstore.cypher import statement
 from kgstore.facts import COLUMNS, Facts
 from kgstore.records import Candidate, Run
 from kgstore.store.batches import Batch
@@ -69,3 +70,31 @@ def snapshot(driver):
         "SHOW CONSTRAINTS YIELD name, labelsOrTypes, properties",
     ]
     return [rows(driver, query) for query in queries]
+
+
+def empty(driver, *, keeping="kgstore_entity_id"):
+    """A change of schema makes Neo4j plan every query again, so kgstore's own constraint stays."""
+    rows(driver, "MATCH (n) DETACH DELETE n")
+    for kind, listing in (
+        ("CONSTRAINT", "SHOW CONSTRAINTS YIELD name"),
+        ("INDEX", "SHOW INDEXES YIELD name, type WHERE type <> 'LOOKUP' RETURN name"),
+    ):
+        for (name,) in rows(driver, listing):
+            if name != keeping:
+                rows(driver, f"DROP {kind} $name", name=name)
+
+
+def dump(driver):
+    """An ingested graph and kgstore's records."""
+    nodes = "MATCH (n) RETURN labels(n)[0], properties(n)"
+    edges = "MATCH (h)-[e]->(t) RETURN type(e), properties(e), h.id, t.id"
+    return {"nodes": rows(driver, nodes), "relationships": rows(driver, edges)}
+
+
+def restore(driver, dumped):
+    rows(driver, statement("ingest/constrain"))
+    query = """CALL () { UNWIND $nodes AS node CREATE (n:$(node[0])) SET n = node[1] }
+               UNWIND $relationships AS edge
+               MATCH (h:Entity {id: edge[2]}), (t:Entity {id: edge[3]})
+               CREATE (h)-[e:$(edge[0])]->(t) SET e = edge[1]"""
+    rows(driver, query, **dumped)

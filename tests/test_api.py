@@ -15,12 +15,12 @@ import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
 from store_helpers import candidate, facts, rows, run
-from world import install, one_line_error, split, triples
+from world import QUICK, install, one_line_error, split, triples, write
 
 import kgstore
 from kgstore.service.http import ServedModel, create_app
-from kgstore.service.prediction import Oracle
-from kgstore.service.session import Session
+from kgstore.service.inference import Inference
+from kgstore.store import Store
 
 SHOWN, HIDDEN = split()
 EDGE = dict(zip(("head", "relation", "tail"), HIDDEN[0], strict=True))
@@ -92,6 +92,14 @@ def test_decisions_and_removals_from_python(store):
         assert project.accept(marked).edges == edges[:1]
         with pytest.raises(kgstore.KgstoreError, match="'verdict'"):
             project.accept(marked.rename(columns={"decision": "verdict"}))
+        for unclear in (
+            marked.assign(decision=None),
+            project.facts().assign(ok=[True, False, True]),
+        ):
+            for method in (project.accept, project.remove):
+                with pytest.raises(kgstore.KgstoreError, match=r"decision|'ok'"):
+                    method(unclear)
+        assert project.accept(project.candidates()[:0]).count == 0
         assert project.review(marked).rejected == 1
         assert (
             project.remove(("a", "r", "b")).count == project.remove(project.facts()[:1]).count == 1
@@ -104,7 +112,7 @@ def test_decisions_and_removals_from_python(store):
 @pytest.fixture
 def served(cli, workspace, tmp_path):
     install(cli, workspace, tmp_path)
-    return ServedModel(Session(workspace))
+    return ServedModel(workspace)
 
 
 def test_every_route_answers_and_nothing_changes(cli, served, workspace):
@@ -143,9 +151,35 @@ def test_a_served_list_holds_no_edge_that_has_become_a_fact(served, driver):
     assert HIDDEN[0] not in triples(get("/predict", params=query).json())
 
 
+def test_serve_sees_an_ingest_and_a_train_with_no_restart(served, cli, tmp_path):
+    get = TestClient(create_app(served), base_url="http://localhost").get
+    query = {"head": "Zoë", "relation": "nationality"}
+    assert get("/predict", params=query).status_code == 404
+    cli.json(
+        "ingest",
+        write(tmp_path / "more.tsv", [("Zoë", "born_in", "city3"), ("Zoë", "owns", "city3")]),
+    )
+    assert get("/candidates", params={"head": "Zoë"}).json() == []
+    assert get("/predict", params=query).json()[0]["tail"] == "country3"
+    assert get("/predict", params=query | {"relation": "owns"}).status_code == 400
+    cli.json("train", "--model", "complex", "--name", "fused", *QUICK)
+    assert get("/predict", params=query | {"relation": "owns"}).status_code == 200
+
+
+def test_a_session_reads_again_only_what_has_changed(served, cli, workspace, monkeypatch):
+    first = workspace.inference()
+    with monkeypatch.context() as patch:
+        patch.delattr(Store, "read_graph")
+        assert workspace.inference() is first
+    cli.json("reject", *HIDDEN[0])
+    cli.json("compose", "born_in", "located_in", "--name", "native_of")
+    assert workspace.inference() is first and "native_of" in first.definitions
+    assert HIDDEN[0][2] not in [edge.tail for edge in first.predict(HIDDEN[0][0], HIDDEN[0][1:2])]
+
+
 def test_health_answers_while_more_requests_wait_than_there_is_room_for(served, monkeypatch):
     app, finish = create_app(served), threading.Event()
-    monkeypatch.setattr(Oracle, "predict", lambda *_: finish.wait(60) and [])
+    monkeypatch.setattr(Inference, "predict", lambda *_: finish.wait(60) and [])
     with TestClient(app, base_url="http://localhost") as client, ThreadPoolExecutor(80) as pool:
         requests = [pool.submit(client.get, "/predict?head=person1") for _ in range(80)]
         try:

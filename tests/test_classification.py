@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 
 from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
-from kgstore.models.categories import by_category
-from kgstore.models.classification import best_threshold, classify, draw_negatives
-from kgstore.models.evaluation import Ranks
+from kgstore.models.evaluation.classification import best_threshold, classify, draw_negatives
+from kgstore.models.evaluation.ranking import Ranks, by_category
 
 
 def rows(*pairs):

@@ -52,7 +52,7 @@ def test_shared_options_go_anywhere(bare_cli, words):
 
 def test_the_later_home_wins_and_labels_add_up(bare_cli, monkeypatch, tmp_path):
     seen = []
-    probe = command(lambda session: seen.append(session.workspace))
+    probe = command(lambda call: seen.append(call.session))
     monkeypatch.setattr(Program, "get_command", lambda *_: probe)
     bare_cli("--home", "a", "--label", "A", "probe", "--home", tmp_path, "--label", "B")
     assert seen[0].home == tmp_path

@@ -109,6 +109,8 @@ def test_replace_learns_from_the_corrected_file_alone(cli, store, tmp_path):
     cli.json("ingest", write(file := tmp_path / "world.tsv", [*shown, wrong]))
     fails(cli("complete", "--replace"), "FILE")
     fails(cli("complete", write(file, shown[:10]), "--replace"), "10 facts")
+    diverging = "--replace", "--set", "learning_rate=1e30", *FAST
+    fails(cli("complete", write(file, shown), *diverging), "learning_rate", "as it was")
     for options, stored in ((["--dry-run"], len(shown) + 1), ([], len(shown))):
         done = cli.json("complete", write(file, shown), "--replace", *options, *FAST)
         assert (done["facts"], len(store.read_graph().triples)) == (len(shown), stored)
@@ -204,14 +206,3 @@ def test_a_mistake_gets_one_line_and_changes_nothing(cli, driver, tmp_path, coun
     file = write(tmp_path / "world.tsv", world()[:count])
     assert one_line_error(cli("complete", file, *options), *words)
     assert node_count(driver) == 0
-
-
-def test_the_demo_keeps_to_a_server_of_its_own(cli, driver, workspace):
-    try:
-        done = cli.json("demo")
-        assert cli.json("db", "status", "--home", done["home"])
-    finally:
-        cli.json("db", "stop")
-    assert node_count(driver) == 0
-    assert done["home"] == str(workspace.demo_home)
-    assert done["recovered_in_best_100"] >= 85 and done["recovered"] > done["hidden"] / 2

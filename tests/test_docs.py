@@ -1,4 +1,4 @@
-"""Every `sh` and `python` example of the docs runs, in order, on a copy of the demo's workspace."""
+"""The demo works, and every `sh` and `python` example of the docs runs on what it leaves."""
 
 import os
 import re
@@ -6,47 +6,67 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from neo4j import GraphDatabase
+from store_helpers import Cli, dump, empty, restore
+
+from kgstore.server import LocalServer
 
 ROOT = Path(__file__).parents[1]
 FENCE = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-LINK = re.compile(r"\]\((?!http)([^)#]+)")
+LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def run(command, folder, home):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, "KGSTORE_HOME": str(home)}
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, f"{command[-1]}\n{done.stderr}"
-
-
 @pytest.fixture(scope="module")
-def demo_home(tmp_path_factory):
-    home = tmp_path_factory.mktemp("demo") / "home"
-    try:
-        run(["kgstore", "demo", "--home", home], home.parent, home)
-    finally:
-        run(["kgstore", "db", "stop"], home.parent, home)
-    return home
+def demo(neo4j, driver, tmp_path_factory):
+    """The demo, run once by a user who has a database of their own in NEO4J_URI."""
+    empty(driver)
+    home = tmp_path_factory.mktemp("demo")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NEO4J_URI", neo4j.uri)
+        patch.setenv("NEO4J_PASSWORD", neo4j.password)
+        patch.setenv("KGSTORE_HOME", str(home))
+        try:
+            done, server = Cli().json("demo"), LocalServer(home / "demo")
+            assert Cli().json("db", "status", "--home", done["home"])
+            with GraphDatabase.driver(server.uri, auth=(server.username, server.password)) as own:
+                database = dump(own)
+        finally:
+            Cli().json("db", "stop")
+    assert not server.status().running
+    return SimpleNamespace(done=done, home=home / "demo", database=database, users=dump(driver))
+
+
+def test_the_demo_finds_its_hidden_facts_and_keeps_to_a_server_of_its_own(demo):
+    assert demo.users["nodes"] == [] and demo.done["home"] == str(demo.home)
+    assert demo.done["recovered_in_best_100"] >= 85
+    assert demo.done["recovered"] > demo.done["hidden"] / 2
 
 
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if FENCE.search(page.read_text())], ids=lambda page: page.name
 )
-def test_the_examples_run(page, demo_home, tmp_path):
-    home = shutil.copytree(demo_home, tmp_path / "home", symlinks=True)
-    try:
-        for language, code in FENCE.findall(page.read_text()):
-            program = ["bash", "-euo", "pipefail"] if language == "sh" else [sys.executable]
-            run([*program, "-c", code], tmp_path, home)
-    finally:
-        run(["kgstore", "db", "stop"], tmp_path, home)
+def test_the_examples_run(page, demo, workspace, driver, tmp_path):
+    restore(driver, demo.database)
+    shutil.copytree(demo.home / "models", workspace.home / "models")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    options = {"cwd": tmp_path, "env": os.environ | {"PATH": path}, "text": True}
+    for language, code in FENCE.findall(page.read_text()):
+        program = ["bash", "-euo", "pipefail"] if language == "sh" else [sys.executable]
+        done = subprocess.run([*program, "-c", code], capture_output=True, **options)
+        assert done.returncode == 0, f"{code}\n{done.stderr}"
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    assert [
-        link for link in LINK.findall(page.read_text()) if not (page.parent / link).exists()
-    ] == []
+    for file, anchor in LINK.findall(page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), (file, anchor)

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -54,6 +56,36 @@ def test_imports_go_one_way(layer):
     assert not [(p.name, name) for p in modules for name in imports(p) if within(name, forbidden)]
 
 
+def test_no_modules_or_folders_of_models_and_service_import_each_other():
+    paths = [p for layer in ("models", "service") for p in source_files(layer) if p.suffix == ".py"]
+    modules = {".".join(installed_path(p).with_suffix("").parts): p for p in paths}
+    modules = {name.removesuffix(".__init__"): path for name, path in modules.items()}
+    by_module, by_folder = defaultdict(set), defaultdict(set)
+    for name, path in modules.items():
+        for imported in imports(path):
+            if other := next(
+                (m for m in (imported, imported.rpartition(".")[0]) if m in modules), None
+            ):
+                by_module[name].add(other)
+                if name.count(".") > 2 and modules[other].parent != ROOT / "models":
+                    by_folder[name.split(".")[2]] |= {other.split(".")[2]} - {name.split(".")[2]}
+    for dependencies in (by_module, by_folder):
+        assert len([*TopologicalSorter(dependencies).static_order()]) > 5
+    assert "pipeline" not in by_folder["composers"] | by_folder["signals"]
+
+
+def test_the_pipeline_names_no_signal():
+    allowed = {
+        "kgstore.models.signals",
+        "kgstore.models.signals.base",
+        "kgstore.models.signals.schema",
+    }
+    for path in (ROOT / "models" / "pipeline").glob("*.py"):
+        used = {name.rpartition(".")[0] for name in imports(path) if ".signals." in name}
+        assert used <= allowed, path.name
+
+
+@pytest.mark.slow
 def test_the_wheel_holds_every_source_file_under_kgstore_and_nothing_else(tmp_path):
     for layer in LAYERS:
         shutil.copytree(ROOT / layer, tmp_path / layer)

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kgstore.adjacency import both_ways
+from kgstore.adjacency import NO_STEP, both_ways, inverse_paths
 from kgstore.engine import paths, reliability
-from kgstore.engine.paths import NO_STEP, Walker, paths_between, steps_of
+from kgstore.engine.paths import PathFinder, paths_between, steps_of
 from kgstore.engine.reliability import MIN_WEIGHT, UNSEEN_PAIRS, ReliablePaths
 from kgstore.graph import Graph
 
@@ -86,9 +86,9 @@ def test_walk_probabilities_both_ways(graph):
     entities = range(graph.entity_count)
     expected = [walk(graph, head) for head in entities]
     pairs = list(product(entities, [NO_STEP], entities))
-    walks = Walker(graph).walks(np.array(pairs))
+    walks = PathFinder(graph).walks(np.array(pairs))
     assert len(walks.pairs) == sum(len(x) for tails in expected for x in tails.values())
-    back_paths = paths.turned_round(walks.paths)
+    back_paths = inverse_paths(walks.paths)
     for pair, path, there, back, back_path in zip(*walks, back_paths, strict=True):
         head, _, tail = pairs[pair]
         assert there == pytest.approx(float(expected[head][tail][steps_of(path)]))
@@ -107,7 +107,7 @@ def test_weights_of_facts_and_of_other_triples(graph, threshold):
 
 def test_a_fact_is_not_its_own_path():
     graph = Graph.from_facts([("a", "p", "b"), ("a", "q", "a"), ("b", "q", "b"), ("a", "r", "b")])
-    walks = Walker(graph).walks(np.array([[0, 0, 1]]))
+    walks = PathFinder(graph).walks(np.array([[0, 0, 1]]))
     assert {steps_of(path) for path in walks.paths} == {(4,), (2, 4), (3, 4), (4, 2), (4, 3)}
     assert (0,) in paths_between(graph, 0, 1)
 

@@ -15,8 +15,8 @@ from store_helpers import fails
 import kgstore
 from kgstore.errors import KgstoreError
 from kgstore.models.devices import choose_device
-from kgstore.models.evaluation import GPU_SCORES, query_chunks
-from kgstore.models.team import teamwork
+from kgstore.models.embeddings.scoring import GPU_SCORES, query_chunks
+from kgstore.models.training.distributed import process_group
 from kgstore.threads import thread_count
 
 KERNELS = {
@@ -63,7 +63,7 @@ def test_on_macos_lightgbm_starts_no_threads():
     code = """
         import ctypes, lightgbm, platform
         platform.system = lambda: "Darwin"
-        import kgstore.models.predictor.boosting
+        import kgstore.models.pipeline.boosting
         lightgbm.basic._LIB.LGBM_GetMaxThreads(ctypes.byref(threads := ctypes.c_int()))
         print(threads.value)
     """
@@ -72,7 +72,7 @@ def test_on_macos_lightgbm_starts_no_threads():
 
 def test_a_lightgbm_without_openmp_says_what_to_install(tmp_path):
     (tmp_path / "lightgbm.py").write_text("raise OSError('Library not loaded: libomp.dylib')")
-    assert "brew install libomp" in python("import kgstore.models.predictor.boosting", tmp_path)
+    assert "brew install libomp" in python("import kgstore.models.pipeline.boosting", tmp_path)
 
 
 @pytest.fixture
@@ -103,7 +103,7 @@ def test_a_gpu_is_chosen_only_if_torch_has_kernels_for_it(gpu):
 def test_processes_cannot_share_a_gpu(gpu, monkeypatch, variables, message):
     gpu((8, 0))
     monkeypatch.setattr(os, "environ", variables)
-    with pytest.raises(KgstoreError, match=message), teamwork("auto"):
+    with pytest.raises(KgstoreError, match=message), process_group("auto"):
         pass
 
 

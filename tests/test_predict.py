@@ -3,8 +3,6 @@
 import pytest
 from world import QUICK, cited, install, one_line_error, random_facts, split, triples, write
 
-from kgstore.service.session import Session
-
 SHOWN, HIDDEN = split()
 
 
@@ -67,10 +65,10 @@ def test_a_query_replaces_only_its_own_earlier_answers(cli, store):
 )
 def test_a_shorter_list_is_the_start_of_a_longer_one(cli, workspace, query):
     cli.json("compose", "born_in", "located_in", "--name", "native_of")
-    oracle = Session(workspace).oracle()
-    longest = oracle.predict(**query, top=400)
+    inference = workspace.inference()
+    longest = inference.predict(**query, top=400)
     for top in (1, 3, 10, 11, 40, 201):
-        listed = oracle.predict(**query, top=top)
+        listed = inference.predict(**query, top=top)
         assert [(e.head, e.relation, e.tail) for e in listed] == [
             (e.head, e.relation, e.tail) for e in longest[:top]
         ]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from kgstore.adjacency import both_ways
 from kgstore.engine.constant_rules import mine_constant_rules
 from kgstore.engine.path_rules import UNSEEN_PAIRS, mine_path_rules
-from kgstore.engine.walks import Walker, follow, witnesses
+from kgstore.engine.walks import WalkBuffers, follow, witnesses
 from kgstore.graph import Graph
 
 ENTITIES, RELATIONS = 7, 2
@@ -38,11 +38,11 @@ def simple_walks(graph, start, body):
 @quick
 @given(graphs, entities, bodies)
 def test_following_a_body_reaches_the_ends_of_walks_that_repeat_no_entity(graph, start, body):
-    walker, walks = Walker.create(ENTITIES), simple_walks(graph, start, body)
-    count, _, whole = follow(graph.adjacency, start, padded(body), walker)
-    assert whole and set(walker.reached[0, :count]) == {walk[-1] for walk in walks}
+    buffers, walks = WalkBuffers.create(ENTITIES), simple_walks(graph, start, body)
+    count, _, whole = follow(graph.adjacency, start, padded(body), buffers)
+    assert whole and set(buffers.reached[0, :count]) == {walk[-1] for walk in walks}
     if len(body) < 3:
-        counts = {end: walker.tally[0, end, 1] for end in walker.reached[0, :count]}
+        counts = {end: buffers.tally[0, end, 1] for end in buffers.reached[0, :count]}
         assert counts == Counter(walk[-1] for walk in walks)
 
 
@@ -70,7 +70,7 @@ def test_path_rules_have_their_true_counts(graph):
 
 @quick
 @given(graphs)
-def test_constant_rules_have_their_true_confidence(graph):
+def test_constant_rules_have_their_true_precision(graph):
     slots, rules = graph.adjacency, mine_constant_rules(graph)
     members = [set(own) for own in np.split(slots.targets, slots.slot_edges[1:-1])]
     expected = {
@@ -79,7 +79,7 @@ def test_constant_rules_have_their_true_confidence(graph):
         for body, b in enumerate(members)
         if head != body and len(a & b) >= 2
     }
-    found = dict(zip(zip(rules.head, rules.body, strict=True), rules.confidence, strict=True))
+    found = dict(zip(zip(rules.head, rules.body, strict=True), rules.precision, strict=True))
     assert found == pytest.approx({rule: expected[rule] for rule in found})
     assert len(found) >= min(len(expected), 10)
 

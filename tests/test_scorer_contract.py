@@ -8,8 +8,8 @@ import torch
 
 from kgstore.graph import Graph
 from kgstore.models.archive import Archive, read_archive, write_archive
-from kgstore.models.scorers import SCORERS, new_scorer
-from kgstore.models.trainer import Trainer
+from kgstore.models.embeddings import SCORERS, new_scorer
+from kgstore.models.training.trainer import Trainer
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch finds no CUDA GPU")
 pytestmark = [

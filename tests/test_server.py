@@ -82,6 +82,7 @@ def survivor(tmp_path_factory):
         server.stop()
 
 
+@pytest.mark.slow
 class TestFaults:
     """A start takes seconds, so these share a server, and the last one stops it."""
 

@@ -7,6 +7,7 @@ import pytest
 from store_helpers import (
     candidate,
     decide,
+    empty,
     facts,
     fails,
     rows,
@@ -47,11 +48,13 @@ def test_odd_relations_can_be_queried_and_accepted(store):
 
 
 def test_ingest_adds_only_what_is_new(store, driver, monkeypatch):
+    empty(driver, keeping=None)
     monkeypatch.setattr(ingestion, "BATCH", 2)
     assert store.ingest(facts(CHAIN)) == 3
     assert store.ingest(facts(CHAIN)) == 0
     assert store.ingest(facts([*CHAIN, ("d", "s", "d"), ("e", "t", "a")])) == 2
     assert rows(driver, "RETURN COUNT { ()-->() }, COUNT { (:Entity) }") == [(5, 5)]
+    assert rows(driver, "SHOW CONSTRAINTS YIELD name") == [("kgstore_entity_id",)]
     assert store.owned
 
 

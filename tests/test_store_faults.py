@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from store_helpers import candidate, facts, fails, rows, run, stored_candidates, stored_facts
+from store_helpers import candidate, empty, facts, fails, rows, run, stored_candidates, stored_facts
 
 from kgstore.errors import KgstoreError
 from kgstore.service.workspace import Workspace
@@ -70,6 +70,7 @@ def test_a_killed_writer_is_finished_by_the_next(store, statement, time, visible
 
 def test_racing_writers_add_nothing_twice(store, driver, tmp_path, monkeypatch):
     monkeypatch.setattr(ingestion, "BATCH", 30)
+    empty(driver, keeping=None)
 
     def write(home):
         with Workspace(tmp_path / home) as workspace:
@@ -97,6 +98,7 @@ def free_disk(server):
     server.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
 
 
+@pytest.mark.slow
 def test_a_server_that_fails_in_the_middle_of_a_write(bare_cli, monkeypatch):
     """One test, because each fault costs a restart, and the next goes on from what it left."""
     monkeypatch.setenv("KGSTORE_NEO4J_HEAP", "512m")

@@ -12,8 +12,10 @@ import pytest
 from store_helpers import (
     candidate,
     decide,
+    dump,
     facts,
     fails,
+    restore,
     rows,
     run,
     stored_candidates,
@@ -56,22 +58,8 @@ def write_one_of_everything(store):
     decide(store, reject=[ACCEPTED, REJECTED])
     decide(store, accept=[ACCEPTED])
     store.ingest(facts([REPLACED]))
+    store.write_run(run("three", "other"), [candidate("lodnon", "from", "eng")])
     store.replace(facts(FACTS), Batch("a replacement", REPLACE))
-
-
-def dump(driver):
-    nodes = "MATCH (n) RETURN labels(n)[0], properties(n)"
-    edges = "MATCH (h)-[e]->(t) RETURN type(e), properties(e), h.id, t.id"
-    return {"nodes": rows(driver, nodes), "relationships": rows(driver, edges)}
-
-
-def restore(driver, version):
-    rows(driver, "CREATE CONSTRAINT kgstore_entity_id FOR (n:Entity) REQUIRE n.id IS UNIQUE")
-    query = """CALL () { UNWIND $nodes AS node CREATE (n:$(node[0])) SET n = node[1] }
-               UNWIND $relationships AS edge
-               MATCH (h:Entity {id: edge[2]}), (t:Entity {id: edge[3]})
-               CREATE (h)-[e:$(edge[0])]->(t) SET e = edge[1]"""
-    rows(driver, query, **saved(version))
 
 
 def saved(version):
@@ -80,7 +68,7 @@ def saved(version):
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
 def test_a_stored_database_can_be_read_and_changed(store, driver, version):
-    restore(driver, version)
+    restore(driver, saved(version))
     before, graph = dump(driver), store.read_graph()
     assert store.owned and stored_facts(store) == {*FACTS, ACCEPTED}
     assert (graph.names, graph.labels) == ({"ada": "Ada"}, {"ada": "Person"})
@@ -96,21 +84,31 @@ def test_a_stored_database_can_be_read_and_changed(store, driver, version):
 
 
 def test_format_2_s_batches_can_be_undone(store, driver):
-    restore(driver, 2)
+    restore(driver, saved(2))
     assert [store.undo().count for _ in store.batches()] == [1, 1, 2]
     assert stored_facts(store) == {*FACTS, REPLACED}
+    assert stored_candidates(store, run="three") == [("lodnon", "from", "eng")]
     assert stored_candidates(store, run="one") == [("ada", "from", "eng"), ACCEPTED, REJECTED]
 
 
 def test_format_1_s_facts_can_be_replaced_and_its_thresholds_undone(cli, store, driver):
-    restore(driver, 1)
+    restore(driver, saved(1))
     assert store.replace(facts(FACTS[1:]), Batch("a replacement", REPLACE)) == (0, 1)
     assert stored_facts(store) == {*FACTS[1:], ACCEPTED}
     assert cli.json("accept", "--min-confidence", 0.5, "--undo")["edges"] == [list(ACCEPTED)]
 
 
+def test_a_refusal_does_not_upgrade_format_1(cli, driver):
+    restore(driver, saved(1))
+    before, edge = dump(driver), ("lon", "capital", "ada")
+    for command in (["accept", *edge], ["remove", *edge], ["reject", *edge, "--undo"], ["undo"]):
+        fails(cli(*command))
+    fails(cli("reject", *FACTS[0]), "is a fact")
+    assert dump(driver) == before
+
+
 def test_an_edge_that_format_1_stored_twice_is_listed_once_and_then_merged(store, driver):
-    restore(driver, 1)
+    restore(driver, saved(1))
     rows(
         driver,
         """MATCH (h)-[c:KG_CANDIDATE]->(t), (run:KgRun)
@@ -136,7 +134,7 @@ def test_what_is_stored_changes_only_with_the_format(store, driver):
 
 
 def test_a_newer_format_is_refused_and_left_alone(cli, driver, tmp_path):
-    restore(driver, FORMAT)
+    restore(driver, saved(FORMAT))
     rows(driver, "MATCH (marker:KgStore) SET marker.format = marker.format + 1")
     before = dump(driver)
     (file := tmp_path / "facts.tsv").write_text("a\tr\tb\n")

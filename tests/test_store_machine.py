@@ -32,6 +32,7 @@ class Batch:
     replacing: bool = False
     standing: int = 0  # edges that it has changed
     removed: dict = field(default_factory=dict)
+    displaced: dict = field(default_factory=dict)  # candidates that its facts took the place of
 
 
 class Commands(RuleBasedStateMachine):
@@ -72,13 +73,14 @@ class Commands(RuleBasedStateMachine):
         done = graph.ingest_facts(
             self.workspace, facts(self.ids(edges)), replace=replace, write=True
         )
+        displaced = {edge: own for edge, own in self.candidates.items() if edge in edges}
         self.state(edges, keeping_added=replace)
         added = edges - self.facts.keys()
         stale = {e for e, fact in self.facts.items() if replace and fact.ingested} - edges
         self.facts |= {edge: Fact(ingested=True, batch=done.batch) for edge in added}
         assert (done.added, done.removed) == (len(added), len(stale))
         removed = {edge: self.facts.pop(edge) for edge in stale}
-        self.record(done.batch, Batch(True, replace * len(added | stale), removed))
+        self.record(done.batch, Batch(True, replace * len(added | stale), removed, displaced))
 
     @rule(edges=some_edges)
     def remove(self, edges):
@@ -102,7 +104,7 @@ class Commands(RuleBasedStateMachine):
     def review(self, marks):
         words = ["accept" if marks[edge] else "reject" for edge in sorted(marks)]
         frame = self.frame(marks).assign(decision=words)
-        done = review.apply_review(self.workspace, frame, write=True)
+        done = review.review(self.workspace, frame, write=True)
         accepted = self.accepting({edge for edge in marks if marks[edge]}, done.batch)
         rejected = self.rejecting({edge for edge in marks if not marks[edge]}, done.batch)
         assert (done.accepted, done.rejected) == (len(accepted), len(rejected))
@@ -147,17 +149,20 @@ class Commands(RuleBasedStateMachine):
         deleted = {e: self.facts.pop(e) for e in [*self.facts] if self.facts[e].batch == id_}
         freed = {e: own for e, (batch, own) in self.rejections.items() if batch == id_}
         self.rejections = {e: own for e, own in self.rejections.items() if e not in freed}
-        for edge, proposals in ({e: f.proposals for e, f in deleted.items()} | freed).items():
+        batch = self.batches.pop(id_)
+        self.state(batch.removed)
+        self.facts = batch.removed | self.facts
+        undone = (
+            batch.displaced | {e: f.proposals for e, f in deleted.items() if f.proposals} | freed
+        )
+        for edge, proposals in undone.items():
             if not proposals or edge in self.facts or edge in self.rejections:
                 continue
             if edge in deleted and deleted[edge].overruled:
                 self.rejections[edge] = deleted[edge].overruled, proposals
             elif stored := {source: run for source, run in proposals.items() if run in self.runs}:
-                self.candidates[edge] = stored
-        removed = self.batches.pop(id_).removed
-        self.state(removed)
-        self.facts = removed | self.facts
-        assert (done.batch, done.count) == (id_, len(deleted) + len(freed) + len(removed))
+                self.candidates.setdefault(edge, stored)
+        assert (done.batch, done.count) == (id_, len(deleted) + len(freed) + len(batch.removed))
 
     @rule(rejections=st.booleans())
     def clear(self, rejections):

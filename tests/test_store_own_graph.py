@@ -1,7 +1,16 @@
 """A database that the user built with plain Cypher."""
 
 import pytest
-from store_helpers import candidate, fails, rows, run, snapshot, stored_candidates, stored_facts
+from store_helpers import (
+    candidate,
+    empty,
+    fails,
+    rows,
+    run,
+    snapshot,
+    stored_candidates,
+    stored_facts,
+)
 
 from kgstore.engine.rules import mine_rules
 from kgstore.records import Step
@@ -29,6 +38,7 @@ MISSING = ("Person:3", "LIVES_IN", "City:1")
 
 @pytest.fixture(autouse=True)
 def own_graph(workspace, driver):
+    empty(driver, keeping=None)
     driver.execute_query("CREATE CONSTRAINT FOR (c:City) REQUIRE c.code IS UNIQUE")
     driver.execute_query(GRAPH)
 

@@ -31,10 +31,14 @@ def test_replace_leaves_what_the_corrected_file_says_and_undo_what_was_there(
     monkeypatch.setattr(ingestion, "BATCH", 1)
     monkeypatch.setattr(undo, "STEP", 1)
     store.ingest(facts([WRONG, *RIGHT[1:], ("bob", "owns", "york")], names={"lodnon": "Lodnon"}))
+    store.write_run(
+        run(), [candidate("bob", "born_in", "lodnon"), candidate("bob", "knows", "ada")]
+    )
     before, graph = relationships(driver), store.read_graph()
     done = cli.json("ingest", file := write(tmp_path / "facts.tsv", RIGHT), "--replace")
     assert (done["added"], done["removed"], stored_facts(store)) == (1, 2, set(RIGHT))
     assert store.read_graph().entities == ["ada", "bob", "london", "york"]
+    assert cli.json("stats")["candidates"] == 1
     assert cli.json("ingest", file, "--replace")["batch"] is None
     assert cli.json("undo", done["batch"])["count"] == 3
     assert relationships(driver) == before and store.read_graph().same_as(graph)
@@ -53,6 +57,15 @@ def test_replace_keeps_accepted_facts_the_user_s_own_and_other_types(cli, store,
     assert stored_facts(store) == {RIGHT[0], RIGHT[2], accepted, own}
     cli.json("ingest", file, "--replace")
     assert stored_facts(store) == {RIGHT[0], accepted, own}
+
+
+def test_an_entity_that_is_loaded_again_has_its_properties(cli, store, driver, tmp_path):
+    store.ingest(facts([WRONG, RIGHT[0]]))
+    rows(driver, "MATCH (n {id: 'lodnon'}) SET n.people = 9")
+    cli.json("ingest", write(tmp_path / "facts.tsv", RIGHT[:1]), "--replace")
+    store.ingest(facts([("ada", "likes", "lodnon")], names={"lodnon": "Lodnon"}))
+    cli.json("undo")
+    assert rows(driver, "MATCH (n {id: 'lodnon'}) RETURN n.name, n.people") == [("Lodnon", 9)]
 
 
 def test_replacements_are_undone_in_turn(cli, store, tmp_path):
@@ -121,6 +134,7 @@ def test_an_export_of_facts_can_say_which_to_remove(cli, store, tmp_path, name):
     cli.json("export", "facts", tmp_path / name, "--with-names")
     store.ingest(facts(RIGHT))
     assert cli.json("remove", "--file", tmp_path / name)["count"] == 1
+    assert cli.json("remove", "--file", tmp_path / name)["count"] == 0
     assert stored_facts(store) == set(RIGHT)
 
 

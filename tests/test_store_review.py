@@ -95,6 +95,13 @@ def test_an_export_with_decisions(cli, store, tmp_path):
         (lambda table: table.assign(ok=["yes", "no", "no"]), ["'ok'", "rename"]),
         (lambda table: table.drop(columns="decision").assign(verdict="reject"), ["'verdict'"]),
         (lambda table: table.assign(decision="accept", verdict="Reject"), ["'verdict'", "line 2"]),
+        (lambda table: table.assign(decision="accept", why="reject"), ["'why'"]),
+        (
+            lambda table: (
+                table[COLUMNS].assign(x=[1, 0, 0]).iloc[:, [3, 0, 1, 2]].rename(columns={"x": ""})
+            ),
+            ["'column 1'"],
+        ),
         (lambda table: table.drop(columns=["head", "tail"]).assign(decision="y"), ["'head'"]),
     ],
 )
@@ -104,6 +111,13 @@ def test_a_file_that_does_not_say_which_rows_is_refused(cli, store, driver, tmp_
     for command in ("accept --file", "reject --file", "review"):
         fails(cli(*command.split(), file), *words)
     assert snapshot(driver) == before
+
+
+@pytest.mark.parametrize("header", ["", "head,relation,tail,\n"])
+def test_marks_far_down_an_unnamed_column_are_not_missed(cli, store, tmp_path, header):
+    (file := tmp_path / "review.csv").write_text(header + 600 * "a,r,c,\n" + "b,s,d,reject\n")
+    cli("accept", "--file", file)
+    assert stored_facts(store) == FACTS
 
 
 def test_an_export_without_its_header_is_refused(cli, store, tmp_path):
@@ -148,8 +162,8 @@ def test_repeating_a_command_with_undo_takes_back_only_what_it_did(cli, store, t
     for bulk, count in ((["--min-confidence", 0.1], 2), (["--file", file], 1)):
         assert cli.json("accept", *bulk)["count"] == count
         assert cli.json("accept", *bulk, "--undo")["count"] == count
+        assert cli.json("accept", *bulk, "--undo")["count"] == 0
         assert stored_facts(store) == FACTS | {BEST}
-    assert cli.json("accept", "--min-confidence", 0.1, "--undo")["count"] == 0
     assert [batch.command for batch in store.batches()] == ["accept a r c"]
 
 

@@ -10,12 +10,11 @@ from world import random_facts, split
 from kgstore.adjacency import both_ways
 from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
-from kgstore.models import losses
-from kgstore.models.evaluation import rank_triples
-from kgstore.models.optimizers import RowAdagrad, update_rows_by_index
-from kgstore.models.sampling import EdgeSampler, SharedNegatives
-from kgstore.models.scorers import complex_gradient, new_scorer
-from kgstore.models.trainer import Schedule, Trainer
+from kgstore.models.embeddings import complex_gradient, losses, new_scorer
+from kgstore.models.embeddings.optimizers import RowAdagrad, update_rows_by_index
+from kgstore.models.embeddings.sampling import EdgeSampler, SharedNegatives
+from kgstore.models.evaluation.ranking import rank_triples
+from kgstore.models.training.trainer import Schedule, Trainer
 
 GRAPH = Graph.from_facts(split()[0])
 CPU = torch.device("cpu")
@@ -71,7 +70,7 @@ def test_the_written_out_gradients_are_those_of_the_plain_loss(monkeypatch):
         lambda: scorer.loss(batch).backward(),
     )
     torch.testing.assert_close(fast, gradients(by_autograd), atol=1e-4, rtol=1e-4)
-    monkeypatch.setattr("kgstore.models.scorers.complex.sampled_softmax", plain)
+    monkeypatch.setattr("kgstore.models.embeddings.complex.sampled_softmax", plain)
     torch.testing.assert_close(fast, gradients(by_autograd), atol=1e-4, rtol=1e-4)
 
 

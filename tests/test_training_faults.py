@@ -14,7 +14,7 @@ import torch
 from world import QUICK, install, one_line_error, split, triples, write
 
 from kgstore.models import archive
-from kgstore.models.trainer import Trainer
+from kgstore.models.training.trainer import Trainer
 
 SHOWN, HIDDEN = split()
 TRAIN = ["train", "--model", "complex", *QUICK]
@@ -110,20 +110,20 @@ def test_a_truncated_or_newer_model_is_refused(cli, workspace, tmp_path):
     for length in (file.stat().st_size - 1, 100, 0):
         os.truncate(file, length)
         assert one_line_error(cli("predict"), "damaged", "kgstore train")
-    archive.write_archive(file, archive.Archive(model.document | {"format": 2}, model.tensors))
-    assert one_line_error(cli("predict"), "format version 2", "Upgrade")
+    archive.write_archive(file, archive.Archive(model.document | {"format": 3}, model.tensors))
+    assert one_line_error(cli("predict"), "format version 3", "Upgrade")
 
 
 @pytest.mark.parametrize("model", ["complex", "rpe"])
 def test_two_processes_train_as_well_as_one(cli, graph, tmp_path, model):
     command = ["train", "--model", model, "--dimension", 32, "--set", "batch_size=128"]
-    team = {
+    group = {
         "WORLD_SIZE": "2",
         "KGSTORE_RENDEZVOUS": (tmp_path / "rendezvous").as_uri(),
         "GLOO_SOCKET_IFNAME": "lo",
         "OMP_NUM_THREADS": "1",
     }
-    jobs = [start(*command, "--name", "two", "--device", "cpu", RANK=r, **team) for r in "01"]
+    jobs = [start(*command, "--name", "two", "--device", "cpu", RANK=r, **group) for r in "01"]
     outputs = [job.communicate(timeout=300) for job in jobs]
     assert [job.returncode for job in jobs] == [0, 0], outputs
     assert "Trained" in outputs[0][0] and not outputs[1][0]
@@ -142,3 +142,15 @@ def test_a_model_of_format_version_1_opens(cli, workspace, tmp_path):
         found = cli.json("predict", *options.split())
         assert triples(found) == triples(edges)
         assert found[0]["confidence"] == pytest.approx(edges[0]["confidence"], abs=0.05)
+
+
+def test_format_1_s_models_give_the_answers_that_its_release_gave(cli, workspace):
+    """answers.json is what version 0.1.0 printed for each command, less the evidence."""
+    stored = Path(__file__).with_name("fixtures") / "workspace-1"
+    cli.json("ingest", stored / "facts.tsv")
+    shutil.copytree(stored, workspace.home, dirs_exist_ok=True)
+    for command, edges in json.loads((stored / "answers.json").read_text()).items():
+        found = cli.json(*command.split())
+        for edge, old in zip(found if isinstance(found, list) else [found], edges, strict=True):
+            assert [edge[key] for key in ("head", "relation", "tail", "why")] == old[:4], command
+            assert [edge["score"], edge["confidence"]] == pytest.approx(old[4:], abs=1e-3), command

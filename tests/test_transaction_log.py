@@ -10,6 +10,7 @@ from world import write
 from kgstore.server import LocalServer
 from kgstore.server.txlog import Inspection, TransactionLog
 
+pytestmark = pytest.mark.slow
 LOG, CHECKPOINTS = "neostore.transaction.db.0", "checkpoint.0"
 
 

@@ -14,11 +14,11 @@ from kgstore.engine.paths import steps_of
 from kgstore.engine.reliability import ReliablePaths
 from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
-from kgstore.models.blocks import blocks_of
-from kgstore.models.scorers import new_scorer
-from kgstore.models.scorers.translation import geometry, transr
-from kgstore.models.scorers.translation.rpe import PTransE
-from kgstore.models.trainer import Schedule, Trainer
+from kgstore.models.embeddings import new_scorer
+from kgstore.models.embeddings.blocks import blocks_of
+from kgstore.models.embeddings.translation import geometry, transr
+from kgstore.models.embeddings.translation.rpe import PTransE
+from kgstore.models.training.trainer import Schedule, Trainer
 
 GRAPH = Graph(
     list("abcdefghijkl"), list("pqr"), np.random.default_rng(0).integers([12, 3, 12], size=(50, 3))
@@ -226,7 +226,7 @@ def test_training_keeps_the_norm_limits(optimizer):
 def test_a_model_starts_from_its_precursor_and_identity_matrices(start, path_weight):
     scorer = new_scorer("rpe", GRAPH, dimension=4, start=start, epochs=2)
     torch.manual_seed(0)
-    simpler = scorer.precursor()
+    simpler = scorer.warm_start()
     assert (simpler.projections, simpler.settings.path_weight) == (None, path_weight)
     Trainer(simpler, device="cpu").fit(GRAPH)
     torch.manual_seed(0)

@@ -136,6 +136,7 @@ def test_each_command_says_which_database_it_uses(cli, neo4j, monkeypatch):
     [
         ("neo4j/conf/neo4j.conf", "stats"),
         ("neo4j/data/databases/neo4j/neostore", "stats"),
+        ("neo4j/.gitignore", "stats"),
         ("neo4j", "stats"),
         ("models/fused.safetensors", "train"),
         ("checkpoints/fused/weights.pt", "train"),

@@ -60,15 +60,16 @@ def cited(evidence):
 
 @cache
 def fitted():
-    from kgstore.models.predictor.fitting import Training, fit_predictor
+    from kgstore.models.pipeline.fitting import fit_predictor
+    from kgstore.models.training.options import Training, TrainingJob
 
-    graph, training = Graph.from_facts(split()[0]), Training(changes={"dimension": 32})
-    return training, fit_predictor(graph, graph.triples[:0], training).predictor
+    graph, training = Graph.from_facts(split()[0]), Training(settings={"dimension": 32})
+    return training, fit_predictor(graph, graph.triples[:0], TrainingJob(training))
 
 
 def install(cli, workspace, folder):
     """Ingest the shown facts, and save the shared model as the default."""
-    from kgstore.service.library import new_model, save_model
+    from kgstore.service.registry import new_model, save_model
 
     cli.json("ingest", write(folder / "world.tsv", split()[0]))
     training, predictor = fitted()
