@@ -113,7 +113,7 @@ class Invocation:
 
 
 def command(function: Callable[..., None]) -> click.Command:
-    """Like `click.command`, with the shared options, and a `Invocation` as the first argument."""
+    """Like `click.command`, with the shared options, and an `Invocation` as the first argument."""
 
     @functools.wraps(function)
     def run(**arguments: object) -> None:

@@ -47,10 +47,8 @@ _CONFIG = ConfigDict(arbitrary_types_allowed=True)
 
 def checked(method: Callable[Parameters, Result], title: str = "") -> Callable[Parameters, Result]:
     """Raise `KgstoreError` for a wrong keyword or value, before the method does anything."""
-    signature, title = (
-        inspect.signature(method),
-        title or method.__qualname__.removesuffix(".__init__"),
-    )
+    signature = inspect.signature(method)
+    title = title or method.__qualname__.removesuffix(".__init__")
 
     @functools.cache
     def adapter(name: str) -> TypeAdapter[Any]:
@@ -66,9 +64,8 @@ def checked(method: Callable[Parameters, Result], title: str = "") -> Callable[P
             given = signature.bind(*arguments, **keywords)
         except TypeError as error:
             raise KgstoreError(f"{title}: {error}.") from None
-        for name, value in [*given.arguments.items()][
-            1:
-        ]:  # the first is the project or its session
+        _, *passed = given.arguments.items()  # the first is the project or its session
+        for name, value in passed:
             try:
                 given.arguments[name] = adapter(name).validate_python(value)
             except ValidationError as error:

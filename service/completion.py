@@ -163,7 +163,8 @@ def complete(
 def _take_back(session: Session, ingested: Ingested | None) -> str:
     """After training has failed, undo a replacement. Say what became of the files' facts."""
     if ingested and ingested.batch:
-        session.store.undo(ingested.batch)
+        with session.lock():
+            session.store.undo(ingested.batch)
         return " The graph is as it was before --replace."
     return f" The {ingested.added:,} new facts stay loaded." if ingested and ingested.added else ""
 

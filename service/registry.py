@@ -25,7 +25,7 @@ from kgstore.service.workspace import Workspace
 
 SUFFIX = ".safetensors"
 MAX_FILE_NAME = 200  # bytes, so that suffixes fit within the usual 255
-# Of its facts, that a model needs to find. Ids such as 1, 2, 3 recur in unrelated databases.
+# The share of a model's facts that the graph must have. Ids such as 1 recur in unrelated databases.
 SAME_DATABASE_SHARE, OTHER_DATABASE_SHARE = 0.5, 0.95
 
 
@@ -100,11 +100,8 @@ def open_model(workspace: Workspace, use: str | None, device: str, stored: Graph
     trained, valid = (archive.tensors[f"facts/{p}"].long().numpy() for p in ("trained", "valid"))
     graph = stored.renumbered(entities, relations)
     predictable = graph.with_relations(len(relations))
-    needed = (
-        SAME_DATABASE_SHARE
-        if document["database"] == workspace.store.database_id
-        else OTHER_DATABASE_SHARE
-    )
+    same_database = document["database"] == workspace.store.database_id
+    needed = SAME_DATABASE_SHARE if same_database else OTHER_DATABASE_SHARE
     if predictable.contains(trained).mean() < needed:
         raise KgstoreError(
             f"The model {name!r} was trained on another graph. Run `kgstore train` on this one, "
@@ -114,10 +111,8 @@ def open_model(workspace: Workspace, use: str | None, device: str, stored: Graph
         log.info("%s entities are newer than the model, and are placed by their neighbours.", new)
     there = set(stored.entities)
     present = np.array([entity in there for entity in graph.entities])
-    training, predictor = (
-        TypeAdapter(Training).validate_python(document["training"]),
-        unpack(archive, predictable, place),
-    )
+    training = TypeAdapter(Training).validate_python(document["training"])
+    predictor = unpack(archive, predictable, place)
     return Model(name, document["id"], training, predictor, graph, trained, valid, present)
 
 

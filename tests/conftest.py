@@ -18,10 +18,8 @@ for name in [*os.environ]:
 
 # Many tests start kgstore as a program, which would compile all of its modules each time.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-# Test servers live too briefly to repay Java's optimising compiler, or its checks of their code.
-os.environ["JDK_JAVA_OPTIONS"] = (
-    "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-BytecodeVerificationRemote"
-)
+# Test servers live too briefly to repay Java's optimising compiler.
+os.environ["JDK_JAVA_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 # Planning takes far longer than running a query on a test's graph, which keeps changing size.
 KEEP_PLANS = "dbms.cypher.min_replan_interval=1h\n"
 

@@ -223,7 +223,7 @@ def test_training_keeps_the_norm_limits(optimizer):
 
 
 @pytest.mark.parametrize(("start", "path_weight"), [("transe", 0), ("initial", 1)])
-def test_a_model_starts_from_its_precursor_and_identity_matrices(start, path_weight):
+def test_a_model_starts_from_the_simpler_model_and_identity_matrices(start, path_weight):
     scorer = new_scorer("rpe", GRAPH, dimension=4, start=start, epochs=2)
     torch.manual_seed(0)
     simpler = scorer.warm_start()

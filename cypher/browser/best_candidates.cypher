@@ -1,5 +1,5 @@
 // The best candidates
-// Draws the 25 that kgstore is surest of. Click one for its confidence and reasons.
+// Draws the 25 with the highest confidence. Click one for its confidence and reasons.
 MATCH (head)-[candidate:KG_CANDIDATE]->(tail)
 WHERE NOT EXISTS { (head)-[fact:!KG_CANDIDATE]->(tail) WHERE type(fact) = candidate.relation }
 WITH head, candidate, tail ORDER BY candidate.run DESC

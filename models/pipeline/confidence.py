@@ -15,7 +15,7 @@ from kgstore.models.pipeline.splits import FITTING_FOLDS
 from kgstore.models.signals.base import PRIOR, Column, FeatureTable, Role
 
 
-class Described(NamedTuple):
+class EdgeFeatures(NamedTuple):
     """Edges as both of their queries see them."""
 
     features: Floats  # each end's likelihood, `precision`, and each end's columns; likelier first
@@ -49,7 +49,7 @@ class Confidence:
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
-    def describe(self, signals: Signals, triples: Ints) -> Described:
+    def describe(self, signals: Signals, triples: Ints) -> EdgeFeatures:
         ends = signals.describe(both_ways(triples), self.names, self.describe_end)
         return self.join_ends(*np.split(ends, 2))
 
@@ -59,15 +59,15 @@ class Confidence:
         missing = self._role("missing", columns) + self.config.confidence.least_missing
         return np.column_stack([table.columns[PRIOR.name] + np.log(missing), columns])
 
-    def join_ends(self, forward: Floats, backward: Floats) -> Described:
+    def join_ends(self, forward: Floats, backward: Floats) -> EdgeFeatures:
         swap = forward[:, :1] < backward[:, :1]
         ends = np.where(swap, backward, forward), np.where(swap, forward, backward)
         likelihoods, columns = [end[:, 0] for end in ends], [end[:, 1:] for end in ends]
         precision = np.maximum(*(self._role("precision", own) for own in columns))
         features = np.column_stack([*likelihoods, precision, *columns])
-        return Described(features, precision, self._role("links", columns[0]) == 0)
+        return EdgeFeatures(features, precision, self._role("links", columns[0]) == 0)
 
-    def score(self, edges: Described, folds: Ints) -> Doubles:
+    def score(self, edges: EdgeFeatures, folds: Ints) -> Doubles:
         scores = self._by_trees(edges, folds)
         bonus = self.bonus * ((scores >= self.bonus_from) & edges.unlinked)
         order: Doubles = self.config.confidence.tie_break * (edges.precision + bonus)
@@ -94,7 +94,13 @@ class Confidence:
         return np.minimum(share / (1 - share), self.config.confidence.ceiling)
 
     def fit(
-        self, edges: Described, right: Bools, folds: Ints, chance: float, seed: int, deadline: float
+        self,
+        edges: EdgeFeatures,
+        right: Bools,
+        folds: Ints,
+        chance: float,
+        seed: int,
+        deadline: float,
     ) -> "Confidence":
         """Fit on candidates of the fitting folds. `chance` is how often a blind guess is right."""
         fitted, config = self, self.config
@@ -128,7 +134,7 @@ class Confidence:
         best: Floats = columns[:, own].max(1, initial=0)
         return best
 
-    def _start(self, edges: Described) -> Doubles:
+    def _start(self, edges: EdgeFeatures) -> Doubles:
         """Log odds before any learning."""
         config, precision = self.config.confidence, edges.precision.astype(np.float64)
         by_rule = config.start_weight * precision / (config.start_ceiling - precision)
@@ -136,7 +142,7 @@ class Confidence:
         log_odds = np.log(by_rule + by_prior + config.start_floor)
         return log_odds / config.start_flattening + config.start_shift
 
-    def _by_trees(self, edges: Described, folds: Ints) -> Doubles:
+    def _by_trees(self, edges: EdgeFeatures, folds: Ints) -> Doubles:
         scores = self._start(edges)
         for fold, trees in enumerate(self.trees):
             own = folds % FITTING_FOLDS == fold
@@ -144,7 +150,7 @@ class Confidence:
         return scores
 
     def _fit_trees(
-        self, edges: Described, right: Bools, unseen: Bools, seed: int, deadline: float
+        self, edges: EdgeFeatures, right: Bools, unseen: Bools, seed: int, deadline: float
     ) -> lgb.Booster:
         config, start, examples = self.config.confidence, self._start(edges), int(right.sum())
         hard = min(config.hard_per_example * right.mean(), 1)

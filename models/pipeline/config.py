@@ -33,9 +33,7 @@ class EffortConfig:
 
 @dataclass(frozen=True)
 class SplitConfig:
-    share: float = (
-        0.1  # of the facts are hidden: enough to learn from, and the graph is still itself
-    )
+    share: float = 0.1  # of the facts are hidden: enough to learn from, too few to change much
     max_share: float = 0.3  # however many validation facts are given
     min_valid: int = 200  # fewer given ones are too few to learn from, so facts are hidden instead
     hidden_wanted: int = 6000  # a small graph takes several rounds to hide this many facts
@@ -43,9 +41,7 @@ class SplitConfig:
     max_rounds: int = 4  # each trains the embedding again
     tiny_facts: int = 1000  # in a smaller graph a round costs so little...
     tiny_rounds: int = 10  # ...that every fact can have its turn
-    twin_share: float = (
-        0.98  # a relation whose facts come with a twin this often loses both at once
-    )
+    twin_share: float = 0.98  # a relation whose facts have a twin this often loses both at once
     min_lone: int = 20  # facts that are still hidden singly, to show what a lone one looks like
 
 
@@ -84,7 +80,12 @@ class RankerConfig:
     checking_every: int = 8  # one query in so many decides when to stop
     min_queries: int = 40  # with fewer, trees would only learn noise, and the prior ranks
     trees: TreeConfig = TreeConfig(
-        400, 0.08, 0.4, Scaled(2.5, 4, 64), Scaled(1000, 2, 20), Scaled(1, 20, 20)
+        rounds=400,
+        learning_rate=0.08,
+        feature_fraction=0.4,
+        leaves=Scaled(2.5, 4, 64),
+        leaf_size=Scaled(1000, 2, 20),
+        l2=Scaled(1, 20, 20),
     )
 
 
@@ -107,7 +108,12 @@ class ConfidenceConfig:
     min_unlinked: int = 100  # fewer such edges say nothing of whether they deserve it
     complete_share: float = 0.75  # above it, the graph has few gaps between linked entities
     trees: TreeConfig = TreeConfig(
-        300, 0.07, 0.3, Scaled(2.5, 4, 48), Scaled(50, 5, 50), Scaled(100, 1, 20)
+        rounds=300,
+        learning_rate=0.07,
+        feature_fraction=0.3,
+        leaves=Scaled(2.5, 4, 48),
+        leaf_size=Scaled(50, 5, 50),
+        l2=Scaled(100, 1, 20),
     )
 
 

@@ -13,7 +13,7 @@ from kgstore.limits import require_memory
 from kgstore.models.embeddings import training_memory
 from kgstore.models.pipeline.audit import audit
 from kgstore.models.pipeline.candidates import SearchBudget
-from kgstore.models.pipeline.confidence import Confidence, Described
+from kgstore.models.pipeline.confidence import Confidence, EdgeFeatures
 from kgstore.models.pipeline.config import EffortConfig, PipelineConfig
 from kgstore.models.pipeline.features import Signals
 from kgstore.models.pipeline.predictor import Predictor
@@ -121,7 +121,7 @@ def _fit_confidence(
     ]
     *described, right, fitting_folds = map(np.concatenate, zip(*parts, strict=True))
     chance = float(np.mean([run.chance for run in runs]))
-    return head.fit(Described(*described), right, fitting_folds, chance, seed, deadline)
+    return head.fit(EdgeFeatures(*described), right, fitting_folds, chance, seed, deadline)
 
 
 def _without_unread(signals: Signals, read: Sequence[str]) -> Signals:

@@ -23,7 +23,7 @@ from kgstore.models.embeddings.base import Scorer
 from kgstore.models.embeddings.scoring import PAIRS_AT_ONCE, in_query_order
 from kgstore.models.pipeline.audit import Audit
 from kgstore.models.pipeline.candidates import SearchBudget, gather_candidates
-from kgstore.models.pipeline.confidence import Confidence, Described
+from kgstore.models.pipeline.confidence import Confidence, EdgeFeatures
 from kgstore.models.pipeline.exclusions import Exclusions
 from kgstore.models.pipeline.features import QueryBatch, Signals
 from kgstore.models.pipeline.ranker import Ranker
@@ -158,7 +158,7 @@ class Predictor:
         ends = np.where(backwards, far, near), np.where(backwards, near, far)
         return rows, self._scored(as_triples(edges), head.join_ends(*ends)), scores
 
-    def _scored(self, triples: Ints, described: Described) -> Scored:
+    def _scored(self, triples: Ints, described: EdgeFeatures) -> Scored:
         scores = self.confidence.score(described, folds(triples))
         possible = self.signals.schema.violations(triples) == Violation.NONE
         return Scored(triples, scores, self.confidence.calibrated(scores) * possible)

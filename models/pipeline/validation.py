@@ -9,7 +9,7 @@ from kgstore.graph import Graph
 from kgstore.models.pipeline.audit import OURS, Trial
 from kgstore.models.pipeline.baselines import baselines
 from kgstore.models.pipeline.candidates import SearchBudget, gather_candidates
-from kgstore.models.pipeline.confidence import Confidence, Described
+from kgstore.models.pipeline.confidence import Confidence, EdgeFeatures
 from kgstore.models.pipeline.features import Signals
 from kgstore.models.pipeline.splits import AUDIT_FOLD, folds
 from kgstore.models.signals.schema import Schema
@@ -21,7 +21,7 @@ class ValidationRun:
 
     schema: Schema
     triples: Ints
-    described: Described
+    described: EdgeFeatures
     right: Bools
     baselines: dict[str, Bools]  # the labels of each baseline's audit edges, in its order
     audit_facts: int

@@ -37,9 +37,7 @@ FLOOR = -1e4  # stands for a score of -inf, which a known answer has
 class EmbeddingConfig(SignalConfig):
     shortlist: int = 128
     share: float = 0.5
-    ranked: int = (
-        100  # these hold nearly all of a softmax's weight, so later ranks are not told apart
-    )
+    ranked: int = 100  # these hold nearly all of a softmax's weight, so later ranks count alike
     concluded: int = 32  # answers to each query that may enter the whole graph's list
     exact_entities: int = 50_000  # in a larger graph, a given edge is compared with only a sample
     sampled_entities: int = 8192  # the size of that sample

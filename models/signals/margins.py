@@ -12,9 +12,7 @@ from kgstore.models.signals.embedding import Embedding
 
 @dataclass(frozen=True)
 class MarginsConfig(SignalConfig):
-    known_answers: int = (
-        4  # that are scored for a query, evenly spaced, so that a hub costs no more
-    )
+    known_answers: int = 4  # scored for a query, evenly spaced, so that a hub costs no more
 
 
 class Margins(Signal[MarginsConfig]):

@@ -44,17 +44,13 @@ class RulesConfig(SignalConfig):
     work_per_fact: float = 3e4  # a small graph has had every rule found by then
     min_concluding: float = 0.02  # the precision below which a rule's conclusions are guesses
     concluded_per_edge: int = 30  # many conclusions repeat each other, or cannot be
-    spare: float = (
-        1.5  # a rule's counts may be of another graph, so it gets this many times its gaps
-    )
+    spare: float = 1.5  # times its gaps, for each rule, as its counts may be of another graph
     spare_per_fact: float = 0.3  # and these more for each fact that supports it
     spare_per_rule: int = 100  # and these more in any case
     max_rule_share: float = 0.25  # of the conclusions, so that one rule cannot take them all
     reasons: int = 3  # that are shown for an edge
     min_shown: float = 0.01  # a rule that holds less often than this explains nothing
-    step_discount: float = (
-        0.9  # of two rules that are about as good, the shorter is easier to check
-    )
+    step_discount: float = 0.9  # of two rules about as good, the shorter is easier to check
 
 
 class Rules(Signal[RulesConfig]):

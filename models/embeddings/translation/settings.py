@@ -26,9 +26,7 @@ class TranslationSettings(ScorerSettings):
 
     dimension: int = 100  # n
     batch_size: int = 2048  # B
-    negatives: int = (
-        128  # a block's under the softmax loss; each triple's own under the margin loss
-    )
+    negatives: int = 128  # a block's under the softmax loss; each triple's under the margin loss
     learning_rate: float = 0.25  # α
 
     relation_dimension: int = 0  # m; 0 makes it n
