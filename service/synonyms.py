@@ -57,10 +57,8 @@ def _best(model: Model, found: PathRows, top: int) -> list[Synonym]:
     keys = np.column_stack([edges[:, 1], found.paths])
     keys, which = np.unique(keys, axis=0, return_inverse=True)
     steps, paths = keys[:, 0], keys[:, 1:]
-    reliability, support = (
-        scorer.paths.precision(paths, steps),
-        scorer.paths.counts(paths, steps)[0],
-    )
+    reliability = scorer.paths.precision(paths, steps)
+    support = scorer.paths.counts(paths, steps)[0]
     facts = np.zeros(len(keys), bool)
     facts[which] = graph.contains(as_triples(edges))
 

@@ -56,10 +56,8 @@ def validation_run(
     }
     pairs = int(schema.domain_sizes[::2] @ schema.domain_sizes[1::2])
     chance = len(hidden) / max(pairs - len(signals.graph.triples) + len(hidden), 1)
-    described, audit_facts = (
-        head.describe(signals, triples),
-        int((folds(hidden) == AUDIT_FOLD).sum()),
-    )
+    described = head.describe(signals, triples)
+    audit_facts = int((folds(hidden) == AUDIT_FOLD).sum())
     return ValidationRun(
         schema, triples, described, wanted.contains(triples), labels, audit_facts, chance
     )

@@ -95,11 +95,8 @@ class Rules(Signal[RulesConfig]):
         def conclude(job: Ints) -> list[tuple[Ints, Doubles, Doubles]]:
             buffers, found = WalkBuffers.create(graph.entity_count), []
             for rule in job:
-                body, head, precision = (
-                    rules.bodies[rule],
-                    heads[rule],
-                    float(rules.precision[rule]),
-                )
+                body, head = rules.bodies[rule], heads[rule]
+                precision = float(rules.precision[rule])
                 starts = np.random.default_rng(rule).permutation(
                     self.context.schema.domain(body[0])
                 )

@@ -60,10 +60,8 @@ class Translation(Scorer[TranslationSettings]):
         for relation, stop, count in torch.stack([relations, counts.cumsum(0), counts], 1).tolist():
             matrices = self.projections[2 * relation : 2 * relation + 2].view(-1, self.shape[1])
             points = (self.entities @ matrices.T).unflatten(1, (2, -1))
-            points, rows = (
-                limited(points, self.settings.norm_limit).flatten(1),
-                slice(stop - count, stop),
-            )
+            points = limited(points, self.settings.norm_limit).flatten(1)
+            rows = slice(stop - count, stop)
             scores[rows] = nearness(points[heads[rows]] + moves[rows], points, self.settings.norm)
         return scores
 
@@ -89,10 +87,8 @@ class Translation(Scorer[TranslationSettings]):
         """Eq. 8: the blocks of steps give L(h, r, t), and the blocks of paths L(h, p, t)."""
         ends = torch.cat([batch["anchors"], batch["answers"]], 1)
         rows, negatives = self.entity_rows(ends.flatten(), batch["negatives"].flatten())
-        rows, negatives = (
-            rows.unflatten(0, ends.shape),
-            negatives.unflatten(0, batch["negatives"].shape),
-        )
+        rows = rows.unflatten(0, ends.shape)
+        negatives = negatives.unflatten(0, batch["negatives"].shape)
         matrices, moves = self._spaces(batch["steps"], batch["paths"])
         if matrices is not None:
             matrices = matrices.to(product_dtype(self.device))
