@@ -116,6 +116,13 @@ def test_replace_learns_from_the_corrected_file_alone(cli, store, tmp_path):
         assert (done["facts"], len(store.read_graph().triples)) == (len(shown), stored)
 
 
+def test_training_that_diverges_says_which_facts_were_loaded(cli, store, tmp_path):
+    shown, diverging = split()[0], ("--set", "learning_rate=1e30", *FAST)
+    result = cli("complete", write(tmp_path / "world.tsv", shown), *diverging)
+    fails(result, "learning_rate", f"{len(shown):,} new facts stay loaded")
+    assert len(store.read_graph().triples) == len(shown)
+
+
 def test_a_checkpoint_of_other_facts_is_refused_before_any_are_added(
     cli, workspace, driver, tmp_path
 ):
