@@ -16,12 +16,15 @@ if TYPE_CHECKING:
     from kgstore.service.completion import Completion
 
 SHOWN_EDGES, SHOWN_RELATIONS = 10, 15
+SAMPLE = 50  # edges, whose review gives a precision to within about a tenth
 
 
 @command
 @click.argument("files", nargs=-1, type=click.Path(path_type=Path))
 @click.option("--top", type=COUNT, default=1000, show_default=True, help="At most this many edges.")
-@click.option("--min-confidence", type=CONFIDENCE, default=0.05, show_default=True)
+@click.option(
+    "--min-confidence", type=CONFIDENCE, help="Default: 0.05, or the best few if none reaches it."
+)
 @click.option("--relation", "relations", multiple=True, help="Only this relation. Repeatable.")
 @click.option(
     "--engine",
@@ -79,6 +82,7 @@ def demo(call: Invocation) -> None:
 
 def _print_summary(done: "Completion") -> None:
     line(f"Learned from {done.facts:,} facts and {done.rules:,} rules in {done.seconds:.0f} s.")
+    line(done.summary)
     if not done.edges:
         line("Found nothing: no missing edge reaches the minimum confidence.")
         return
@@ -86,18 +90,24 @@ def _print_summary(done: "Completion") -> None:
     line(f"The best of {done.candidates:,} edges, each after its confidence:")
     print_edges(done.edges[:SHOWN_EDGES])
     line()
-    table(
-        ["relation", "found", "listed", "expected right"],
-        [(r.name, r.found, r.listed, round(r.expected_right)) for r in done.relations][
-            :SHOWN_RELATIONS
-        ],
-    )
-    if more := len(done.relations[SHOWN_RELATIONS:]):
+    rows = [
+        (r.name, f"{r.missing_share:.1%}", r.found, r.listed, round(r.expected_right))
+        for r in done.relations
+    ]
+    table(["relation", "missing", "found", "listed", "expected right"], rows[:SHOWN_RELATIONS])
+    if more := len(rows[SHOWN_RELATIONS:]):
         line(f"... and {more:,} more relations, which --json lists.")
     if any(r.listed < r.found for r in done.relations):
         line("To see more of a relation: kgstore predict --relation R --write")
     line()
     line(done.audit.verdict)
+    basis = f"the graph and {done.reviews:,} reviewed" if done.reviews else "the graph alone"
+    line(
+        f"About {done.expected_right:,.0f} of the {done.candidates:,} edges should be right, "
+        f"judging by {basis}."
+    )
+    if done.run and done.candidates > SAMPLE:
+        line(f"To measure that, review a sample: kgstore export candidates s.csv --sample {SAMPLE}")
     if done.run:
         line(f"Wrote {done.candidates:,} candidates. To see them:")
         line(

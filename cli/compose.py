@@ -28,9 +28,7 @@ SHOWN = 10
 @click.option(
     "--min-confidence",
     type=CONFIDENCE,
-    default=0.05,
-    show_default=True,
-    help="For pairs that no path joins.",
+    help="For pairs that no path joins. Default: 0.05, or the best few if none reaches it.",
 )
 @click.option("--replace", is_flag=True, help="Give a composed relation another path.")
 @click.option("--write", is_flag=True, help="Store the pairs as candidates.")

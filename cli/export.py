@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kgstore.cli.common import Invocation, command, shared_options
-from kgstore.cli.options import force_option, together
+from kgstore.cli.options import CONFIDENCE, COUNT, force_option, together
 from kgstore.cli.output import line
 
 if TYPE_CHECKING:
@@ -27,11 +27,16 @@ def facts(call: Invocation, file: Path, **options: Any) -> None:
 
 @command
 @_file
-def candidates(call: Invocation, file: Path, force: bool) -> None:
+@click.option(
+    "--sample", type=COUNT, metavar="N", help="The N edges whose review says most about the rest."
+)
+@click.option("--relation", "relations", multiple=True, help="Only this relation. Repeatable.")
+@click.option("--min-confidence", type=CONFIDENCE, help="Only edges with at least this confidence.")
+def candidates(call: Invocation, file: Path, **options: Any) -> None:
     """Write the candidates, for review in a spreadsheet."""
     from kgstore.service.export import export_candidates
 
-    _show(call, export_candidates(call.session, file, force=force), "candidates")
+    _show(call, export_candidates(call.session, file, **options), "candidates")
 
 
 @command

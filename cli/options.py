@@ -70,6 +70,12 @@ training_options = together(
     ),
     click.option("--name", help="Save the model under this name. Default: that of --model."),
     click.option("--valid", type=FILE, help="Validation triples. Default: hold out some facts."),
+    click.option(
+        "--missing",
+        type=Number(0, 1, max_open=True),
+        metavar="SHARE",
+        help="The share of true facts that the graph lacks, such as 0.02. Default: estimate it.",
+    ),
     click.option("--seed", type=SEED, default=0, show_default=True),
     device_option,
     click.option("--time-limit", type=POSITIVE, metavar="SECONDS", help="Aim to finish by then."),

@@ -15,6 +15,7 @@ from kgstore.records import Triple
 if TYPE_CHECKING:
     from kgstore.service.review import Outcome
     from kgstore.store.batches import Batch
+    from kgstore.store.feedback import Feedback
     from kgstore.store.review import Decision
 
 _LISTED = 10  # edges, for each outcome
@@ -53,6 +54,7 @@ def review(call: Invocation, file: Path, write: bool) -> None:
             f"Rows left blank: {done.undecided:,}."
         )
         _print_groups(_skipped(done.skipped))
+        _print_feedback(done.feedback)
         call.offer_undo(done.batch)
 
     call.show(done, render)
@@ -117,7 +119,7 @@ def undo(call: Invocation, batch: str | None, listing: bool, write: bool) -> Non
 
 @command
 @click.option("--run", metavar="ID", help="Only this run and its candidates.")
-@click.option("--rejections", is_flag=True, help="Forget rejections too.")
+@click.option("--rejections", is_flag=True, help="Forget rejections too, and what reviews taught.")
 @click.option("--history", is_flag=True, help="Forget every batch too, so that none can be undone.")
 def clear(call: Invocation, **options: Any) -> None:
     """Remove candidates, runs and rules. Facts stay, accepted ones included."""
@@ -150,9 +152,21 @@ def _show(call: Invocation, outcome: "Outcome") -> None:
         if not outcome.edges:
             line(f"{done} 0 edges")
         _print_groups({done: outcome.edges} | _skipped(outcome.skipped))
+        if outcome.feedback:
+            _print_feedback(outcome.feedback)
         call.offer_undo(outcome.batch)
 
     call.show(outcome, render)
+
+
+def _print_feedback(feedback: "Feedback") -> None:
+    if feedback.measured:
+        line(str(feedback.measured))
+    if feedback.reviews and feedback.candidates:
+        line(
+            f"The confidences now allow for the review of {_edges(feedback.reviews)}. Of the "
+            f"{feedback.candidates:,} left, about {feedback.expected_right:,.0f} should be right."
+        )
 
 
 def _skipped(by_reason: Mapping[str, list[Triple]]) -> dict[str, list[Triple]]:

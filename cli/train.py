@@ -27,4 +27,5 @@ def _print(trained: "Trained") -> None:
     line(f"Trained {trained.model} in {trained.seconds:.0f} s, and saved it as {trained.name!r}.")
     if trained.embedding_mrr is not None:
         line(f"The embedding's validation MRR is {trained.embedding_mrr:.3f}.")
+    line(trained.completeness.summary)
     line(trained.audit.verdict)

@@ -58,6 +58,7 @@ class Candidate:
     head_name: str = ""
     relation_name: str = ""
     tail_name: str = ""
+    model_confidence: float | None = None  # before any review. A composed relation has none
 
 
 @dataclass(frozen=True)

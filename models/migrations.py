@@ -1,5 +1,8 @@
 """Model files of released formats, as today's."""
 
+import numpy as np
+import torch
+
 from kgstore.models.archive import Archive
 
 _QUERY = ("answers", "degree", "capacity", "kind_fit", "kind_mean", "kind_share", "missing")
@@ -21,6 +24,9 @@ _RULE_FIELDS_1 = {
     "precision": "pca_precision",
     "mean_precision": "mean_pca_precision",
 }
+_CEILING_1 = 0.98
+_RULED_OUT_1 = -100.0  # format 1 never learned from edges that are out of place, and gave them 0
+_CURVE_POINTS = 2000
 
 
 def upgraded(archive: Archive) -> Archive:
@@ -40,15 +46,26 @@ def upgraded(archive: Archive) -> Archive:
     own_end = [name for name in _COLUMNS_1 if not name.startswith("reverse_")]
     heads = {
         "ranker": old["ranker"] and old["ranker"] | {"columns": columns},
-        "confidence": {"columns": own_end, "trees": old["confidence"], "bonus": old["news"]},
+        "confidence": {"columns": own_end, "trees": old["confidence"]}
+        | {"weights": {"start": 1.0, "against": _RULED_OUT_1}, "slope": 1.0},
         **{"audit": old["audit"], "budget": old["budget"], "config": {}},
     }
     parts = {
         "signals": Archive.of_parts(signals, columns=dict.fromkeys(columns, 1)),
-        "heads": Archive(heads, archive.group("confidence")),
+        "heads": Archive(heads, {"curve": _curve_1(archive.tensors["confidence/knots"])}),
         "facts": Archive({}, {name: archive.tensors[name] for name in ("trained", "valid")}),
     }
     training = dict(old["training"])
     training |= {"settings": training.pop("changes"), "ensemble": training.pop("partners")}
     about = {name: old[name] for name in ("id", "database", "entities", "relations")}
     return Archive.of_parts(parts, training=training, **about)
+
+
+def _curve_1(knots: torch.Tensor) -> torch.Tensor:
+    """Its knots gave the share of held-out facts, of which it supposed as many to be missing."""
+    scores, shares = knots.numpy()
+    dense = np.union1d(scores, np.linspace(scores[0], scores[-1], _CURVE_POINTS))
+    share = np.interp(dense, scores, shares)
+    curve = np.stack([dense, np.minimum(share / (1 - share), _CEILING_1)])
+    ruled_out = [[_RULED_OUT_1 / 2, _RULED_OUT_1 / 3], [0, curve[1, 0]]]
+    return torch.from_numpy(np.hstack([ruled_out, curve]))

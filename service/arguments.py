@@ -40,6 +40,7 @@ Names = Annotated[Iterable[str], _checked_as(tuple[str, ...]), BeforeValidator(_
 Count = Annotated[int, Field(ge=1, le=10**7)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Missing = Annotated[float, Field(ge=0, lt=1)]
 Positive = Annotated[float, Field(gt=0, le=1e9)]
 
 _CONFIG = ConfigDict(arbitrary_types_allowed=True)

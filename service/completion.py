@@ -1,6 +1,6 @@
 """The main job: ingest, mine rules, train, predict, and write back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
@@ -9,9 +9,8 @@ import numpy as np
 
 from kgstore.engine.rules import MIN_JACCARD, support_for
 from kgstore.errors import KgstoreError
-from kgstore.graph import Graph
 from kgstore.models.pipeline.audit import MIN_CONFIDENCE, Audit
-from kgstore.models.pipeline.predictor import Scored
+from kgstore.models.pipeline.predictor import BEST_FEW, Scored
 from kgstore.models.training.options import FUSED
 from kgstore.progress import stage
 from kgstore.records import Candidate
@@ -20,6 +19,7 @@ from kgstore.service.arguments import (
     Count,
     Device,
     File,
+    Missing,
     Names,
     Positive,
     Seed,
@@ -27,6 +27,7 @@ from kgstore.service.arguments import (
     Source,
     Table,
 )
+from kgstore.service.completeness import missing_shares
 from kgstore.service.graph import (
     Engine,
     Ingested,
@@ -38,6 +39,7 @@ from kgstore.service.graph import (
 )
 from kgstore.service.inference import Inference
 from kgstore.service.reasons import explained
+from kgstore.service.registry import Model
 from kgstore.service.runs import write_candidates
 from kgstore.service.session import Session
 from kgstore.service.training import TrainingRequest, fit
@@ -50,6 +52,7 @@ class RelationYield:
     found: int  # edges that reach the minimum confidence
     listed: int  # those among the best `top`
     expected_right: float  # among those found: the sum of their confidences
+    missing_share: float | None  # of its true facts. None: nothing could be predicted
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,11 @@ class Completion:
     facts: int
     rules: int
     ingested: Ingested | None
+    missing_share: float | None  # of the graph's true facts
+    looks_complete: bool
+    summary: str  # those two in words
+    expected_right: float  # among the edges: the sum of their confidences
+    reviews: int  # that the confidences allow for
     audit: Audit
     relations: list[RelationYield]
     edges: list[Candidate]
@@ -76,7 +84,7 @@ def complete(
     relation_names: File | None = None,
     replace: bool = False,
     top: Count = 1000,
-    min_confidence: Share = MIN_CONFIDENCE,
+    min_confidence: Share | None = None,
     relations: Names = (),
     engine: Engine = "memory",
     write: bool = False,
@@ -92,6 +100,7 @@ def complete(
     epochs: Positive | None = None,
     settings: Mapping[str, Any] | None = None,
     partners: Names = (),
+    missing: Missing | None = None,
 ) -> Completion:
     """Add `facts` to the stored graph, and find what it lacks. A dry run stores nothing at all."""
     start, seconds, ingested = perf_counter(), dict[str, float](), None
@@ -102,7 +111,8 @@ def complete(
         raise KgstoreError(f"--dry-run stores nothing, so it cannot go with {other}. Drop one.")
     read = None if facts is None else read_source(facts, columns, names, relation_names)
     request = TrainingRequest.of(
-        model, name, valid, seed, device, time_limit, resume, dimension, epochs, settings, partners
+        *(model, name, valid, seed, device, time_limit, resume),
+        *(dimension, epochs, settings, partners, missing),
     )
     if read and not dry_run:
         require_write(session, write, "add these facts to it")
@@ -127,10 +137,16 @@ def complete(
     except KgstoreError as error:
         raise KgstoreError(f"{error}{_take_back(session, ingested)}") from error
     with stage("predicting", seconds):
-        found = Inference(session, fitted).best_edges([*map(fitted.relation, wanted)])
-        found = found[(found.confidences >= min_confidence) & (found.confidences > 0)]
+        inference, chosen = Inference(session, fitted), [*map(fitted.relation, wanted)]
+        scored, predictor = inference.best_edges(chosen), inference.model.predictor
+        scored = scored[scored.confidences > 0]
+        floor = MIN_CONFIDENCE if min_confidence is None else min_confidence
+        listed = found = scored[scored.confidences >= floor]
+        few = trained.completeness.looks_complete or not len(found.triples)
+        if few and min_confidence is None and len(found.triples) < BEST_FEW:
+            listed = scored[:BEST_FEW]
     with stage("explaining", seconds):
-        edges, run = explained(fitted.predictor, found[:top]), None
+        edges, run = explained(predictor, listed[:top]), None
     if not dry_run and (write or session.store.owned):
         with stage("writing", seconds), session.lock():
             write_rules(session, graph, rules)
@@ -140,7 +156,7 @@ def complete(
                 edges,
                 source="complete",
                 relations=wanted or None,
-                settings={"top": top, "min_confidence": min_confidence},
+                settings={"top": top, "min_confidence": floor},
                 audited=True,
             )
     for step, spent in trained.stages.items():
@@ -152,8 +168,11 @@ def complete(
         facts=len(graph.triples),
         rules=len(rules),
         ingested=ingested,
+        **vars(trained.completeness),
+        expected_right=sum(edge.confidence for edge in edges),
+        reviews=predictor.correction.reviews,
         audit=trained.audit,
-        relations=_yields(graph, found, top),
+        relations=_yields(fitted, chosen, found, listed[:top]),
         edges=edges,
         seconds=perf_counter() - start,
         stages=seconds,
@@ -169,13 +188,15 @@ def _take_back(session: Session, ingested: Ingested | None) -> str:
     return f" The {ingested.added:,} new facts stay loaded." if ingested and ingested.added else ""
 
 
-def _yields(graph: Graph, found: Scored, top: int) -> list[RelationYield]:
-    relations, count = found.triples[:, 1], graph.relation_count
-    totals, listed = (np.bincount(rows, minlength=count) for rows in (relations, relations[:top]))
-    expected = np.bincount(relations, found.confidences, count)
+def _yields(
+    model: Model, chosen: Sequence[int], found: Scored, listed: Scored
+) -> list[RelationYield]:
+    """Of the chosen relations or of all, from the one with the most edges expected right."""
+    graph, count, shares = model.graph, model.graph.relation_count, missing_shares(model)
+    totals = [np.bincount(own.triples[:, 1], minlength=count).tolist() for own in (found, listed)]
+    expected = np.bincount(found.triples[:, 1], found.confidences, count).tolist()
+    figures = list(zip(*totals, expected, shares, strict=True))
+    relations = sorted(set(chosen or range(count)), key=lambda r: (-expected[r], -totals[1][r], r))
     return [
-        RelationYield(
-            graph.relations[r], graph.relation_name(r), int(totals[r]), int(listed[r]), expected[r]
-        )
-        for r in np.argsort(-expected, kind="stable")[: np.count_nonzero(totals)].tolist()
+        RelationYield(graph.relations[r], graph.relation_name(r), *figures[r]) for r in relations
     ]

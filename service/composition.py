@@ -10,7 +10,6 @@ from kgstore.graph import Graph
 from kgstore.limits import MAX_IDENTIFIER_BYTES
 from kgstore.models.composers import overlap
 from kgstore.models.composers.methods import FIT, nearest_steps
-from kgstore.models.pipeline.audit import MIN_CONFIDENCE
 from kgstore.records import Candidate, Step
 from kgstore.service.arguments import Count, Device, Share
 from kgstore.service.definitions import Definition
@@ -68,7 +67,7 @@ def compose(
     name: str,
     method: str = FIT,
     top: Count = 100,
-    min_confidence: Share = MIN_CONFIDENCE,
+    min_confidence: Share | None = None,
     replace: bool = False,
     write: bool = False,
     use: str | None = None,
@@ -115,7 +114,7 @@ def define(
 
 
 def describe(
-    inference: Inference, definition: Definition, top: int, min_confidence: float
+    inference: Inference, definition: Definition, top: int, min_confidence: float | None
 ) -> Composition:
     """The nearest existing relations, and the best pairs. Nothing is stored."""
     graph, relation = inference.model.graph, inference.definitions.fit(definition)

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from itertools import compress
 from os import PathLike
+from typing import Any
 
 from kgstore.errors import KgstoreError
 from kgstore.files import writing
+from kgstore.records import Candidate
+from kgstore.service.arguments import Count, Names, Share
 from kgstore.service.outputs import Output
 from kgstore.service.session import Session
 
@@ -33,16 +36,33 @@ def export_facts(
     return Export(str(path), len(graph.triples))
 
 
+def candidates(
+    session: Session,
+    *,
+    relations: Names = (),
+    min_confidence: Share | None = None,
+    sample: Count | None = None,
+) -> list[Candidate]:
+    """The stored candidates, best first, or the `sample` whose review says most about the rest."""
+    store = session.store
+    if relations := list(relations):
+        known = store.read_vocabulary(sorted({relation for _, relation, _ in store.confidences()}))
+        relations = [known.relations[known.relation(relation)] for relation in relations]
+    return store.candidates(relations=relations, min_confidence=min_confidence, sample=sample)
+
+
 def export_candidates(
-    session: Session, path: str | PathLike[str], *, force: bool = False
+    session: Session, path: str | PathLike[str], *, force: bool = False, **chosen: Any
 ) -> Export:
-    """Write every stored candidate, best first, with an empty column for a decision."""
+    """Write what `candidates` gives, with an empty column for a decision."""
     output = Output(session, path, "candidates", writing.TABLE_FORMATS, force=force)
-    if not (candidates := session.store.candidates()):
+    if not (edges := candidates(session, **chosen)):
+        if session.store.candidates(limit=1):
+            raise KgstoreError("No candidate fits --relation and --min-confidence. Widen them.")
         raise KgstoreError("There are no candidates to export. Run `kgstore complete --write`.")
     with output.writing() as target:
-        writing.write_candidates(target, candidates)
-    return Export(str(path), len(candidates))
+        writing.write_candidates(target, edges)
+    return Export(str(path), len(edges))
 
 
 def export_embeddings(

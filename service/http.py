@@ -17,7 +17,6 @@ from kgstore import __version__
 from kgstore.errors import KgstoreError, UnknownNameError, explaining_faults
 from kgstore.limits import MAX_IDENTIFIER_BYTES
 from kgstore.models.composers.methods import FIT
-from kgstore.models.pipeline.audit import MIN_CONFIDENCE
 from kgstore.records import Candidate
 from kgstore.service import composition
 from kgstore.service.api_page import api_page
@@ -129,7 +128,7 @@ def _routes(model: ServedModel) -> APIRouter:
 
     @routes.get("/compose")
     async def compose(
-        step: Steps, top: Top = 10, min_confidence: Confidence = MIN_CONFIDENCE
+        step: Steps, top: Top = 10, min_confidence: Confidence | None = None
     ) -> composition.Composition:
         """The nearest relations and best pairs of a path. Repeat `step` 2 to 4 times."""
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from kgstore.adjacency import Bools, Ints
 from kgstore.errors import KgstoreError
-from kgstore.models.pipeline.audit import MIN_CONFIDENCE
 from kgstore.models.pipeline.composed_relation import ComposedRelation
 from kgstore.models.pipeline.exclusions import Exclusions
 from kgstore.models.pipeline.predictor import Scored
+from kgstore.recalibration import Correction
 from kgstore.records import Candidate, Triple
 from kgstore.service.definitions import Definitions
 from kgstore.service.reasons import explained
@@ -34,7 +34,7 @@ class Explanation(Candidate):
 
 
 class Inference:
-    """An open model, with the workspace's composed relations and the database's rejections."""
+    """An open model, with the workspace's composed relations and the database's reviews."""
 
     def __init__(self, workspace: Workspace, model: Model) -> None:
         self.workspace, self.model = workspace, model
@@ -42,10 +42,15 @@ class Inference:
         self.refresh()
 
     def refresh(self) -> None:
-        """Read the rejections and the composed relations again."""
+        """Read the reviews, the rejections and the composed relations again."""
+        model, store = self.model, self.workspace.store
+        correction = Correction.fit(store.reviews(), model.training.missing)
+        if correction != model.predictor.correction:
+            predictor = replace(model.predictor, correction=correction)
+            self.model = model = replace(model, predictor=predictor)
+            self.definitions = Definitions(self.workspace, model)
         self.definitions.reload()
-        self._rejections = self.workspace.store.rejections()
-        model = self.model
+        self._rejections = store.rejections()
         rejected = model.predictor.graph.encode(self._rejections)
         passed = np.concatenate([model.valid, rejected[rejected.min(1) >= 0]])
         self.exclusions = Exclusions(model.predictor.graph.with_triples(passed), model.present)
@@ -75,17 +80,16 @@ class Inference:
         """New edges that fit what is given, best first. A whole-graph list leaves out guesses."""
         anywhere = head is None and tail is None
         top = top or (TOP_EDGES if anywhere else TOP_ANSWERS)
-        floor = MIN_CONFIDENCE * anywhere if min_confidence is None else min_confidence
+        floor = min_confidence if anywhere else min_confidence or 0.0
         start, end = (None if e is None else self.model.graph.entity(e) for e in (head, tail))
         composed = [self.definitions.open(r) for r in relations if r in self.definitions]
         plain = [self.model.relation(r) for r in relations if r not in self.definitions]
-        lists = [explained(r, self._of_composed(r, start, end, top, floor)) for r in composed]
+        pairs = [(r, self._of_composed(r, start, end, top, floor)) for r in composed]
+        lists = [explained(r, edges.reaching(floor or 0)) for r, edges in pairs]
         if plain or not relations:
             edges = self._of_plain(plain, start, end, top)[:top]
-            lists.append(explained(self.model.predictor, edges[edges.confidences >= floor]))
-        merged = heapq.merge(*lists, key=lambda edge: -edge.confidence)
-        found = [edge for edge in merged if edge.confidence >= floor]
-        return found[:top]
+            lists.append(explained(self.model.predictor, edges.reaching(floor)))
+        return list(heapq.merge(*lists, key=lambda edge: -edge.confidence))[:top]
 
     def best_edges(self, relations: Sequence[int]) -> Scored:
         """The whole graph's missing edges of these relations, or of all."""
@@ -171,7 +175,12 @@ class Inference:
         return predictor.answer_together(queries, top, self.exclusions)
 
     def _of_composed(
-        self, composed: ComposedRelation, head: int | None, tail: int | None, top: int, floor: float
+        self,
+        composed: ComposedRelation,
+        head: int | None,
+        tail: int | None,
+        top: int,
+        floor: float | None,
     ) -> Scored:
         exclusions = self.exclusions_of(composed)
         if head is None and tail is None:

@@ -9,7 +9,16 @@ import pandas as pd
 
 from kgstore.facts import COLUMNS
 from kgstore.records import Candidate, Rule, Triple
-from kgstore.service import completion, composition, evaluation, graph, prediction, review, training
+from kgstore.service import (
+    completion,
+    composition,
+    evaluation,
+    export,
+    graph,
+    prediction,
+    review,
+    training,
+)
 from kgstore.service.arguments import File, Names, Table, checked
 from kgstore.service.review import Choice, Outcome
 from kgstore.service.session import Session
@@ -88,6 +97,7 @@ class Project:
     explain = _method(prediction.explain)
     compose = _method(_framed(composition.compose, composition.ComposedPair, "pairs"))
     rules = _method(_framed(graph.rules, Rule))
+    candidates = _method(_framed(export.candidates, Candidate))
     undo = _method(review.undo)
     clear = _method(review.clear)
 
@@ -95,11 +105,6 @@ class Project:
     def facts(self) -> pd.DataFrame:
         stored = self.session.graph()
         return pd.DataFrame(stored.decode(stored.triples), columns=COLUMNS)
-
-    @checked
-    def candidates(self) -> pd.DataFrame:
-        """Every stored candidate, the most confident first."""
-        return _frame(self.session.store.candidates(), Candidate)
 
     @checked
     def batches(self) -> pd.DataFrame:

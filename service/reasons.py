@@ -9,11 +9,11 @@ from kgstore.models.signals.schema import Violation
 from kgstore.records import Candidate, Evidence
 
 VIOLATIONS = {
-    Violation.LOOP: "this relation never joins an entity to itself",
-    Violation.HEAD_KIND: "the head is not the kind of entity that has this relation",
-    Violation.TAIL_KIND: "the tail is not the kind of entity that this relation leads to",
-    Violation.HEAD_FULL: "the head already has as many answers as this relation allows",
-    Violation.TAIL_FULL: "the tail already has as many answers as this relation allows",
+    Violation.LOOP: "Ruled out: this relation never joins an entity to itself",
+    Violation.HEAD_KIND: "Against it: the head is not the kind of entity that has this relation",
+    Violation.TAIL_KIND: "Against it: the tail is not the kind of entity that this leads to",
+    Violation.HEAD_FULL: "Against it: the head already has the usual number of answers",
+    Violation.TAIL_FULL: "Against it: the tail already has the usual number of answers",
 }
 
 
@@ -29,14 +29,15 @@ def explained(source: Predictor | ComposedRelation, edges: Scored) -> list[Candi
     for row, (triple, own) in enumerate(zip(names.decode(triples), findings, strict=True)):
         head, number, tail = triples[row].tolist()
         relation = names.relation_name(number)
-        why = [f"Ruled out: {VIOLATIONS[violations[row]]}."] if violations[row] else []
+        why = [f"{VIOLATIONS[violations[row]]}."] if violations[row] else []
         why += [_sentence(graph, relation, finding, alone=len(own) == 1) for finding in own]
         evidence = tuple(
             _evidence(graph, finding, walk) for finding in own for walk in finding.walks
         )
         figures = float(edges.scores[row]), float(edges.confidences[row])
         shown = graph.name(head), relation, graph.name(tail)
-        candidates.append(Candidate(*triple, *figures, tuple(why), evidence, *shown))
+        before = float(edges.model_confidences[row]) if isinstance(source, Predictor) else None
+        candidates.append(Candidate(*triple, *figures, tuple(why), evidence, *shown, before))
     return candidates
 
 

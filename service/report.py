@@ -15,6 +15,7 @@ from kgstore.atomic import replacing
 from kgstore.errors import KgstoreError, UnknownNameError
 from kgstore.graph import Graph
 from kgstore.records import Candidate, Evidence, Rule, Run, Step
+from kgstore.sampling import MeasuredPrecision
 from kgstore.service.outputs import Output
 from kgstore.service.plots import calibration_plot, precision_plot
 from kgstore.service.session import Session
@@ -54,13 +55,21 @@ def write_report(
     store = session.store
     chosen = _choose_run(store.runs(), run)
     candidates = store.candidates(run=chosen.id)
-    page = render(chosen, candidates, store.rules(), session.graph())
+    page = render(
+        chosen, candidates, store.rules(), session.graph(), store.feedback(chosen.id).measured
+    )
     with output.writing() as target, replacing(target) as partial:
         partial.write_text(page, "utf-8")
     return Report(str(path), chosen.id, len(candidates))
 
 
-def render(run: Run, candidates: Sequence[Candidate], rules: Sequence[Rule], graph: Graph) -> str:
+def render(
+    run: Run,
+    candidates: Sequence[Candidate],
+    rules: Sequence[Rule],
+    graph: Graph,
+    measured: MeasuredPrecision | None = None,
+) -> str:
     """The page. Users' text reaches it escaped by the template, or as JSON set as `textContent`."""
     templates = files("kgstore.service") / "templates"
     page, style, script = (
@@ -73,6 +82,7 @@ def render(run: Run, candidates: Sequence[Candidate], rules: Sequence[Rule], gra
     return environment.from_string(page).render(
         run=run,
         graph=graph,
+        measured=measured,
         total=len(candidates),
         yields=relation_yields(candidates),
         rules=sorted(rules, key=lambda rule: (-rule.confidence, -rule.support))[:MAX_RULES],

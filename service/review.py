@@ -8,6 +8,7 @@ import pandas as pd
 
 from kgstore.errors import KgstoreError
 from kgstore.files import read_review
+from kgstore.files.review import Review
 from kgstore.graph import Graph
 from kgstore.progress import log
 from kgstore.records import Triple
@@ -16,6 +17,7 @@ from kgstore.service.graph import require_write
 from kgstore.service.session import Session
 from kgstore.store import Store
 from kgstore.store.batches import Batch
+from kgstore.store.feedback import Feedback
 from kgstore.store.review import Decision
 from kgstore.store.store import Counts
 from kgstore.store.undo import Undone
@@ -61,6 +63,7 @@ class Outcome:
     count: int
     edges: list[Triple]
     skipped: dict[str, list[Triple]]  # by reason
+    feedback: Feedback | None = None  # on the candidates that remain after a decision
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,7 @@ class Reviewed:
     rejected: int
     undecided: int  # rows that were left blank
     skipped: dict[str, list[Triple]]
+    feedback: Feedback
 
 
 @dataclass(frozen=True)
@@ -87,8 +91,10 @@ def decide(
     write: bool = False,
 ) -> Outcome:
     """Accept or reject the chosen edges as one batch, or `undo` that."""
-    named = [choice.edge] if choice.edge else None
-    named = named if choice.file is None else _marked(choice.file, decision)
+    named, unmarked = [choice.edge] if choice.edge else None, False
+    if choice.file is not None:
+        rows = read_review(choice.file)
+        named, unmarked = _marked(rows, decision), rows.is_plain
     require_write(session, write, "record this decision")
     store = session.store
     with session.lock():
@@ -104,9 +110,12 @@ def decide(
             changes = store.undo_decisions(decision, triples)
         else:
             triples = _in_range(known, listed, choice) if triples is None else triples
-            changes = store.review(batch, **{decision: triples})[decision == "reject"]
+            in_bulk = choice.ranged or (unmarked and _is_threshold(listed, decision, triples))
+            both = store.review(batch, in_bulk=in_bulk, **{decision: triples})
+            changes = both[decision == "reject"]
     recorded = batch.id if changes.changed and not undo else None
-    return Outcome(decision, undo, recorded, len(changes.changed), changes.changed, changes.skipped)
+    edges = changes.changed
+    return Outcome(decision, undo, recorded, len(edges), edges, changes.skipped, store.feedback())
 
 
 def review(session: Session, edges: Table, *, write: bool = False) -> Reviewed:
@@ -129,6 +138,7 @@ def review(session: Session, edges: Table, *, write: bool = False) -> Reviewed:
         len(rejected.changed),
         len(rows.undecided),
         accepted.skipped | rejected.skipped,
+        store.feedback(),
     )
 
 
@@ -197,9 +207,8 @@ def _require_possible(
         raise KgstoreError(f"{_shown(edge)} {fault}")
 
 
-def _marked(file: Table, decision: Decision) -> list[Triple]:
+def _marked(rows: Review, decision: Decision) -> list[Triple]:
     """The rows marked with this decision, or every row of a plain list of triples."""
-    rows = read_review(file)
     if rows.is_plain:
         return rows.undecided
     rows.require_marks()
@@ -207,6 +216,21 @@ def _marked(file: Table, decision: Decision) -> list[Triple]:
     if others:
         log.info("%d rows have the other decision. `kgstore review FILE` makes both.", len(others))
     return own
+
+
+def _is_threshold(
+    listed: Mapping[Triple, float], decision: Decision, triples: Sequence[Triple]
+) -> bool:
+    """Whether this accepts just the best of its relations' candidates, or rejects just the worst.
+
+    A filter on the confidence column makes such a list, which only repeats what the model said.
+    """
+    chosen, sign = listed.keys() & triples, 1 if decision == "accept" else -1
+    relations = {relation for _, relation, _ in chosen}
+    others = [sign * listed[edge] for edge in listed.keys() - chosen if edge[1] in relations]
+    return len(chosen) > 1 and min(sign * listed[edge] for edge in chosen) >= max(
+        others, default=-1
+    )
 
 
 def _to_take_back(

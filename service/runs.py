@@ -9,6 +9,7 @@ from typing import Any
 
 from kgstore import __version__
 from kgstore.records import Candidate, Run
+from kgstore.service.completeness import estimate
 from kgstore.service.registry import Model
 from kgstore.service.workspace import Workspace
 from kgstore.store.selection import Query, Scope
@@ -45,7 +46,7 @@ def write_candidates(
         version=__version__,
         seed=model.training.seed,
         settings={"name": model.name, **asdict(model.training), **settings},
-        metrics=asdict(model.predictor.audit) if audited else {},
+        metrics=asdict(model.predictor.audit) | asdict(estimate(model)) if audited else {},
     )
     with workspace.lock():
         return run, workspace.store.write_run(run, candidates, scope)

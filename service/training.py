@@ -23,7 +23,8 @@ from kgstore.models.signals.embedding import Embedding
 from kgstore.models.training.options import FUSED, Training, TrainingJob
 from kgstore.progress import log
 from kgstore.records import Rule, Triple
-from kgstore.service.arguments import Count, Device, Names, Positive, Seed, Table
+from kgstore.service.arguments import Count, Device, Missing, Names, Positive, Seed, Table
+from kgstore.service.completeness import Estimate, estimate
 from kgstore.service.registry import Model, file_stem, new_model, save_model
 from kgstore.service.session import Session
 
@@ -37,6 +38,7 @@ class Trained:
     epochs: float
     embedding_mrr: float | None  # on the facts that chose when to stop
     audit: Audit
+    completeness: Estimate
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,11 @@ class TrainingRequest:
         epochs: float | None,
         settings: Mapping[str, Any] | None,
         partners: Iterable[str],
+        missing: float | None,
     ) -> "TrainingRequest":
         named = {"dimension": dimension, "epochs": epochs}
         changes = {**(settings or {}), **{k: v for k, v in named.items() if v is not None}}
-        training = Training(model, seed, device, time_limit, changes, tuple(partners))
+        training = Training(model, seed, device, time_limit, changes, tuple(partners), missing)
         training.check()
         file_stem("model", name := model if name is None else name)
         return cls(training, name, [] if valid is None else read_triples(valid), resume)
@@ -106,10 +109,12 @@ def train(
     epochs: Positive | None = None,
     settings: Mapping[str, Any] | None = None,
     partners: Names = (),
+    missing: Missing | None = None,
 ) -> Trained:
     """Train on the stored graph, and save the model as `name`, which defaults to its kind."""
     request = TrainingRequest.of(
-        model, name, valid, seed, device, time_limit, resume, dimension, epochs, settings, partners
+        *(model, name, valid, seed, device, time_limit, resume),
+        *(dimension, epochs, settings, partners, missing),
     )
     request.check(session, graph := session.graph())
     return fit(session, graph, request)[1]
@@ -134,7 +139,7 @@ def fit(
             save_model(session, model)
     history = cast(Embedding, predictor.signals.members[Embedding.name]).trained.history
     figures = perf_counter() - start, job.seconds, history.epochs, history.best_mrr
-    return model, Trained(training.model, name, *figures, predictor.audit)
+    return model, Trained(training.model, name, *figures, predictor.audit, estimate(model))
 
 
 def validation_facts(graph: Graph, valid: Sequence[Triple], *, quietly: bool = False) -> Ints:

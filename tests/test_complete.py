@@ -68,12 +68,13 @@ def test_a_second_run_replaces_the_first_and_passes_over_rejected_edges(cli, dri
 
 
 def test_choosing_a_relation_leaves_the_candidates_of_the_others(cli, driver, tmp_path):
-    cli.json("complete", write(tmp_path / "world.tsv", split()[0]), *FAST)
-    others = [edge for edge in stored_candidates(driver) if edge["relation"] != "spouse"]
-    done = cli.json("complete", "--relation", "spouse", "--min-confidence", 0.3, *FAST)
-    assert {edge["relation"] for edge in done["edges"]} == {"spouse"}
+    cli.json("complete", write(tmp_path / "world.tsv", split()[0]), "--min-confidence", 0, *FAST)
+    others = [edge for edge in stored_candidates(driver) if edge["relation"] != "nationality"]
+    done = cli.json("complete", "--relation", "nationality", "--min-confidence", 0.3, *FAST)
+    assert {edge["relation"] for edge in done["edges"]} == {"nationality"}
     assert min(edge["confidence"] for edge in done["edges"]) >= 0.3
-    assert others == [edge for edge in stored_candidates(driver) if edge["relation"] != "spouse"]
+    left = [edge for edge in stored_candidates(driver) if edge["relation"] != "nationality"]
+    assert left == others != []
 
 
 def test_a_run_on_part_of_the_graph_replaces_only_that_part(cli, store, driver):

@@ -18,9 +18,10 @@ def test_it_finds_the_nearest_relation_and_pairs_that_no_path_joins(cli, store):
     assert made["name"] == "native_of" and made["size"] == 300 - len(STRANDED)
     assert made["nearest"][0]["relation"] == "nationality" and made["nearest"][0]["jaccard"] > 0.8
     assert len(made["pairs"]) == 40 and not store.candidates()
-    assert {(h, "nationality", t) for h, _, t in triples(made["pairs"])} <= set(world())
     unjoined = [pair for pair in made["pairs"] if not pair["joined"]]
-    assert {pair["head"] for pair in unjoined} == set(STRANDED)
+    wrong = [p for p in made["pairs"] if (p["head"], "nationality", p["tail"]) not in set(world())]
+    assert {pair["head"] for pair in unjoined[: len(STRANDED)]} == set(STRANDED)
+    assert wrong == unjoined[len(STRANDED) :] and all(p["confidence"] < 0.05 for p in wrong)
     assert all(0 < pair["confidence"] < 1 for pair in unjoined)
     assert "city39 -located_in-> country7" in unjoined[0]["why"][0]
     for pair in made["pairs"]:

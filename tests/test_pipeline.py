@@ -15,8 +15,6 @@ from kgstore.graph import Graph
 from kgstore.models.archive import from_bytes, to_bytes
 from kgstore.models.pipeline import fitting
 from kgstore.models.pipeline.audit import OURS, Trial, audit
-from kgstore.models.pipeline.calibration import calibration_curve
-from kgstore.models.pipeline.confidence import Confidence
 from kgstore.models.pipeline.config import PipelineConfig, SplitConfig
 from kgstore.models.pipeline.exclusions import Exclusions
 from kgstore.models.pipeline.persistence import pack, unpack
@@ -196,30 +194,3 @@ def test_the_predictor_finds_the_hidden_facts_on_cuda():
     predictor = fit_predictor(graph, graph.triples[:0], Training(device="cuda"))
     assert predictor.scorer.device.type == "cuda"
     assert set(graph.decode(best_edges(predictor).triples[:30])) <= set(HIDDEN)
-
-
-def test_the_calibration_curve_recovers_the_true_shares_and_pools_a_flat_top():
-    scores = np.linspace(10, 0, 40_000)
-    truth = np.minimum(scores / 15, 0.4)
-    knots = calibration_curve(
-        scores, np.random.default_rng(0).random(len(scores)) < truth, CONFIG.calibration
-    )
-    found = np.interp(scores, *knots)
-    assert np.abs(found - truth).mean() < 0.015 and len(np.unique(found[:5000])) == 1
-
-
-def test_confidence_allows_for_facts_that_are_really_missing():
-    confidence = Confidence(CONFIG, (), (), np.array([[-9.0, -8, -7], [0.1, 1 / 3, 0.6]]))
-    assert confidence.calibrated(np.array([-9, -8, 5])) == pytest.approx([1 / 9, 0.5, 0.98])
-
-
-def test_among_the_most_confident_edges_an_unlinked_pair_leads_and_no_confidence_changes():
-    plain, predictor = Confidence(CONFIG, (), (), np.array([[-9.0, -8], [0.1, 0.4]])), fitted()[1]
-    triples = predictor.graph.encode([HIDDEN[0], next(f for f in HIDDEN if f[1] == "spouse")])
-    described = predictor.confidence.describe(predictor.signals, triples), folds(triples)
-    before, after = (
-        plain.score(*described),
-        replace(plain, bonus_from=-8, bonus=0.3).score(*described),
-    )
-    assert after[0] > before[0] and after[0] > after[1] == before[1]
-    assert (plain.calibrated(after) == plain.calibrated(before)).all()

@@ -89,12 +89,16 @@ def test_explain_gives_rules_or_says_that_it_has_none(cli):
     assert (walk["entities"][0], walk["entities"][-1]) == HIDDEN[0][::2] and walk["support"] > 100
 
     wrong_kind = cli.json("explain", "city1", "spouse", "person5")
-    assert wrong_kind["confidence"] == 0 and "not the kind of entity" in wrong_kind["why"][0]
+    assert wrong_kind["confidence"] < 0.01 and "not the kind of entity" in wrong_kind["why"][0]
     assert "only the embedding" in wrong_kind["why"][-1]
     assert [walk["kind"] for walk in wrong_kind["evidence"]] == ["similar"]
     assert set(cited(wrong_kind["evidence"][0])) <= set(SHOWN)
-    assert "itself" in cli.json("explain", "person0", "spouse", "person0")["why"][0]
-    assert "as many answers" in cli.json("explain", "city0", "located_in", "country1")["why"][0]
+    loop = cli.json("explain", "person0", "spouse", "person0")
+    assert loop["confidence"] == 0 and "itself" in loop["why"][0]
+    assert (
+        "usual number of answers"
+        in cli.json("explain", "city0", "located_in", "country1")["why"][0]
+    )
     assert cli.json("explain", *SHOWN[0])["known"]
 
 

@@ -53,7 +53,8 @@ def write_one_of_everything(store):
     described = {"names": {"ada": "Ada"}, "labels": {"ada": "Person"}}
     store.ingest(facts(FACTS, relation_names={"born_in": "was born in"}, **described))
     store.write_rules([RULE])
-    store.write_run(RUN, [OPEN, candidate(*ACCEPTED, 0.7), candidate(*REJECTED, 0.1)])
+    accepted = candidate(*ACCEPTED, 0.7, model_confidence=0.7)
+    store.write_run(RUN, [OPEN, accepted, candidate(*REJECTED, 0.1)])
     store.write_run(LATER_RUN, [OPEN])
     decide(store, reject=[ACCEPTED, REJECTED])
     decide(store, accept=[ACCEPTED])

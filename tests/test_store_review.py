@@ -147,7 +147,7 @@ def test_review_makes_both_decisions_as_one_batch(cli, store, tmp_path):
 
 
 def test_a_review_that_fails_half_way_keeps_neither_half(cli, store, tmp_path, monkeypatch):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     (file := tmp_path / "review.tsv").write_text("a\tr\tc\taccept\nb\ts\td\treject\n")

@@ -9,6 +9,7 @@ CALL () {
   UNION ALL MATCH (n:KgRule) RETURN count(n) AS own
   UNION ALL MATCH (n:KgRun) RETURN count(n) AS own
   UNION ALL MATCH (n:KgRejection) RETURN count(n) AS own
+  UNION ALL MATCH (n:KgReview) RETURN count(n) AS own
   UNION ALL MATCH (n:KgBatch) RETURN count(n) AS own
   UNION ALL MATCH (n:KgRemoval) RETURN count(n) AS own
   UNION ALL MATCH (n:KgRemovedEntity) RETURN count(n) AS own

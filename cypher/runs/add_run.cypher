@@ -1,3 +1,3 @@
-// Records the $run. `position` orders runs that share a time.
+// Records the $run, which lists so many $edges. `position` orders runs that share a time.
 MERGE (run:KgRun {id: $run.id})
-SET run = $run, run.position = $position
+SET run = $run, run.edges = $edges, run.position = $position

@@ -16,7 +16,7 @@ Keys = dict[str, list[str]]  # properties by label; a node takes the first label
 
 ADDED_LABEL = "KgEntity"  # of the entities that `ingest --write` adds to a user's own graph
 _RECORD_LABELS = {
-    *("KgStore", "KgRelation", "KgRule", "KgRun", "KgRejection"),
+    *("KgStore", "KgRelation", "KgRule", "KgRun", "KgRejection", "KgReview"),
     *("KgBatch", "KgRemoval", "KgRemovedEntity"),
 }
 _USUAL_KEYS = ("id", "key", "uuid", "uid", "uri", "iri", "code", "name", "title")

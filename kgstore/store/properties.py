@@ -20,6 +20,8 @@ def candidate_properties(
         "relation_name": candidate.relation_name or candidate.relation,
         "score": float(candidate.score),
         "confidence": float(candidate.confidence),
+        "model_confidence": candidate.model_confidence,
+        "assumed_missing": run.settings.get("missing"),
         "rank": rank,
         "why": list(candidate.why),
         "evidence": [json.dumps(asdict(walk), ensure_ascii=False) for walk in candidate.evidence],
@@ -35,9 +37,13 @@ def merge_proposals(proposals: list[Properties]) -> Properties:
     if not earlier:
         return newest
     return newest | {
-        "earlier": [json.dumps(proposal, ensure_ascii=False) for proposal in earlier],
+        "earlier": [*map(proposal_text, earlier)],
         "earlier_runs": [proposal["run"] for proposal in earlier],
     }
+
+
+def proposal_text(proposal: Properties) -> str:
+    return json.dumps(proposal, ensure_ascii=False)
 
 
 def split_proposals(stored: Properties) -> list[Properties]:
@@ -58,6 +64,7 @@ def to_candidate(head: str, tail: str, stored: Properties, names: dict[str, str]
         head_name=names.get(head, head),
         relation_name=stored["relation_name"],
         tail_name=names.get(tail, tail),
+        model_confidence=stored.get("model_confidence"),
     )
 
 

@@ -15,6 +15,7 @@ from kgstore.store.candidates import (
     stored_candidates,
     take_candidates,
 )
+from kgstore.store.feedback import forget_reviews, record_reviews
 from kgstore.store.naming import relation_of
 from kgstore.store.properties import Properties
 from kgstore.store.view import NO_LIMIT, View
@@ -82,7 +83,7 @@ def existing_facts(view: View, triples: Sequence[Triple]) -> set[Triple]:
     return {triples[place] for place in places}
 
 
-def accept(view: View, triples: Sequence[Triple], batch: Batch) -> Changes:
+def accept(view: View, triples: Sequence[Triple], batch: Batch, *, in_bulk: bool) -> Changes:
     """Turn candidates into facts. A rejected candidate may be accepted after all."""
     facts = existing_facts(view, triples)
     wanted = set(triples) - facts
@@ -100,17 +101,19 @@ def accept(view: View, triples: Sequence[Triple], batch: Batch) -> Changes:
         by_relation[relation].append((view.address(head), view.address(tail), properties))
     for relation, rows in by_relation.items():
         view.run("review/accept", name=view.type_of(relation), facts=rows)
+    record_reviews(view, {} if in_bulk else origins, batch.id, right=True)
     batches.count(view, batch, "accepted", len(origins))
     return Changes.of(triples, {"already a fact": facts, "not a candidate": wanted - set(origins)})
 
 
-def reject(view: View, triples: Sequence[Triple], batch: Batch) -> Changes:
+def reject(view: View, triples: Sequence[Triple], batch: Batch, *, in_bulk: bool) -> Changes:
     """Remove candidates and remember them. An edge that no run has proposed yet may be named."""
     facts = existing_facts(view, triples)
     earlier = {edge.triple for edge in rejected_edges(view)}
     wanted = set(triples) - facts - earlier
     origins = take_candidates(view, wanted)
     _add_rejections(view, {triple: _record(origins.get(triple, []), batch.id) for triple in wanted})
+    record_reviews(view, {} if in_bulk else origins, batch.id, right=False)
     batches.count(view, batch, "rejected", len(wanted))
     return Changes.of(triples, {"a fact": facts, "already rejected": earlier - facts})
 
@@ -120,6 +123,8 @@ def take_back(view: View, facts: Sequence[Decided], rejections: Sequence[Decided
     view.run("review/delete_relationships", numbers=[edge.number for edge in facts])
     view.run("review/unreject", numbers=[edge.number for edge in rejections])
     edges = [edge for edge in (*facts, *rejections) if edge.run]
+    undone = {(edge.triple, edge.batch) for edge in edges}
+    forget_reviews(view, lambda edge, review: (edge, review["batch"]) in undone)
     decided = _decided(view, [edge.triple for edge in edges])
     overruling = [e for e in edges if e.overruled is not None and e.triple not in decided]
     _add_rejections(view, {e.triple: _record(e.proposals, e.overruled or None) for e in overruling})

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from kgstore.records import Candidate, Run, Triple
 from kgstore.store import batches
 from kgstore.store.candidates import revise_candidates, stored_candidates
+from kgstore.store.feedback import forget_reviews
 from kgstore.store.properties import candidate_properties, run_properties, to_run
 from kgstore.store.review import existing_facts, rejected_edges
 from kgstore.store.selection import Scope
@@ -37,7 +38,7 @@ def write_run(
         for rank, (triple, candidate) in enumerate(fresh.items(), 1)
     }
     replaced = {earlier.id for earlier in stored_runs(view) if earlier.source == run.source}
-    view.run("runs/add_run", run=run_properties(run), position=view.revision)
+    view.run("runs/add_run", run=run_properties(run), edges=len(fresh), position=view.revision)
     revise_candidates(
         view, proposals, lambda edge, by: by in replaced and (edge in scope or edge in fresh)
     )
@@ -56,3 +57,5 @@ def clear_rejections(view: View, only: str | None, scope: Scope) -> None:
     edges = [e for e in rejected_edges(view) if only in (None, e.run) and e.triple in scope]
     view.run("review/unreject", numbers=[edge.number for edge in edges])
     batches.discount(view, "rejected", [edge.batch for edge in edges])
+    # The accepts alone would make every confidence too high.
+    forget_reviews(view, lambda edge, review: only in (None, review["runs"][0]) and edge in scope)

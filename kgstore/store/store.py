@@ -12,13 +12,22 @@ from kgstore.cypher import statement
 from kgstore.errors import KgstoreError, UnknownNameError
 from kgstore.graph import Graph
 from kgstore.progress import log, progress_bar
+from kgstore.recalibration import Review
 from kgstore.records import Candidate, Rule, Run, Step, Triple
-from kgstore.store import reading, removal, review, runs, undo, walks
+from kgstore.sampling import draw
+from kgstore.store import feedback, reading, removal, review, runs, undo, walks
 from kgstore.store.batches import Batch, stored_batches
 from kgstore.store.candidates import revise_candidates, stored_candidates
 from kgstore.store.connection import Connection
+from kgstore.store.feedback import Feedback
 from kgstore.store.keys import Keys, parse_keys, remember_keys
-from kgstore.store.properties import rule_properties, split_proposals, to_candidate, to_rule
+from kgstore.store.properties import (
+    Properties,
+    rule_properties,
+    split_proposals,
+    to_candidate,
+    to_rule,
+)
 from kgstore.store.readonly import plain, require_harmless
 from kgstore.store.review import Changes, Decided, Decision
 from kgstore.store.selection import Scope, Selection
@@ -168,7 +177,9 @@ class Store:
         """
         scope = scope or Scope(relations=set(run.relations or ()) or None)
         with self._writing() as view:
-            return runs.write_run(view, run, candidates, scope)
+            written = runs.write_run(view, run, candidates, scope)
+            feedback.recalibrate(view)  # someone may have reviewed since these were predicted
+            return written
 
     def candidates(
         self,
@@ -179,8 +190,12 @@ class Store:
         tail: str | None = None,
         min_confidence: float | None = None,
         limit: int | None = None,
+        sample: int | None = None,
     ) -> list[Candidate]:
-        """The most confident first, and then by rank. With a `run`, as that run proposed them."""
+        """The most confident first, and then by rank. With a `run`, as that run proposed them.
+
+        A `sample` is the first so many in the order in which they are best reviewed.
+        """
         with self._reading() as view:
             rows = view.run(
                 "runs/candidates",
@@ -197,8 +212,9 @@ class Store:
                 for proposal in (split_proposals(stored) if run else [stored])
                 if run in (None, proposal["run"])
             ]
-            proposals.sort(key=lambda row: (-row[2]["confidence"], row[2]["rank"]))
-            return [to_candidate(*row, view.entities.names) for row in proposals]
+            order = _in_sample if sample else lambda own: (-own["confidence"], own["rank"])
+            proposals.sort(key=lambda row: order(row[2]))
+            return [to_candidate(*row, view.entities.names) for row in proposals[:sample]]
 
     def confidences(self) -> dict[Triple, float]:
         """The candidates in brief."""
@@ -227,11 +243,30 @@ class Store:
             return [edge for edge in undo.decided_edges(view, decision) if edge.triple in scope]
 
     def review(
-        self, batch: Batch, *, accept: Sequence[Triple] = (), reject: Sequence[Triple] = ()
+        self,
+        batch: Batch,
+        *,
+        accept: Sequence[Triple] = (),
+        reject: Sequence[Triple] = (),
+        in_bulk: bool = False,
     ) -> tuple[Changes, Changes]:
-        """Make both kinds of decision at once, and give what became of each."""
+        """Make both kinds of decision at once, and give what became of each.
+
+        Unless they were made `in_bulk`, with nobody looking, they recalibrate the other candidates.
+        """
         with self._writing() as view:
-            return review.accept(view, accept, batch), review.reject(view, reject, batch)
+            accepted = review.accept(view, accept, batch, in_bulk=in_bulk)
+            rejected = review.reject(view, reject, batch, in_bulk=in_bulk)
+            feedback.recalibrate(view)
+            return accepted, rejected
+
+    def reviews(self) -> list[Review]:
+        with self._reading() as view:
+            return feedback.stored_reviews(view)
+
+    def feedback(self, run: str | None = None) -> Feedback:
+        with self._reading() as view:
+            return feedback.feedback(view, run)
 
     def remove(self, batch: Batch, triples: Sequence[Triple]) -> Changes:
         with self._writing() as view:
@@ -270,6 +305,7 @@ class Store:
                 view.run("runs/replace_rules", rules=[], relations=relations)
             if rejections:
                 runs.clear_rejections(view, run, scope)
+                feedback.recalibrate(view)
             if history:
                 view.run("batches/forget")
             if not view.owned:
@@ -327,6 +363,7 @@ class Store:
         if owned:
             self._connection.run_in_steps(statement("migration/mark_ingested"))
         with self._locked() as view:
+            view.run("migration/mark_unreviewed")
             revise_candidates(view, {})  # merges the edges that were stored twice
             view.run("migration/set_format", format=FORMAT)
 
@@ -344,6 +381,12 @@ class Store:
                 f"{coverage.nodes_left_out:,}",
                 remedy,
             )
+
+
+def _in_sample(stored: Properties) -> tuple[bool, float]:
+    """A certain edge says nothing of the rest. Any run that lists an edge may draw it."""
+    drawn = (draw(proposal["run"], proposal["rank"]) for proposal in split_proposals(stored))
+    return stored["confidence"] == 1, min(drawn)
 
 
 def _counts(view: View) -> Counts:

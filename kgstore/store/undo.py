@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from kgstore.errors import KgstoreError, UnknownNameError
 from kgstore.records import Triple
-from kgstore.store import batches, removal, review
+from kgstore.store import batches, feedback, removal, review
 from kgstore.store.batches import REPLACE, Batch
 from kgstore.store.review import Changes, Decided, Decision
 from kgstore.store.view import NO_LIMIT, View
@@ -70,6 +70,8 @@ def undo_batch(batch: Batch, writing: Callable[[], AbstractContextManager[View]]
                 removal.set_aside_unused(view, [edge.triple for edge in facts])
             if len(facts) < limit:
                 removal.restore_candidates(view, batch)
+                feedback.forget_reviews(view, lambda _, review: review["batch"] == batch.id)
+                feedback.recalibrate(view)
                 batches.reset(view, batch, removed=len(stranded))
                 break
     undone = len(deleted) + len(rejections)
@@ -105,6 +107,7 @@ def undo_decisions(view: View, decision: Decision, triples: Sequence[Triple]) ->
     edges = [edge for edge in decided_edges(view, decision) if edge.triple in wanted]
     accepted = decision == "accept"
     review.take_back(view, edges if accepted else [], [] if accepted else edges)
+    feedback.recalibrate(view)
     batches.discount(view, "accepted" if accepted else "rejected", [e.batch for e in edges])
     reason = "not an accepted candidate" if accepted else "not rejected"
     return Changes.of(triples, {reason: wanted - {edge.triple for edge in edges}})

@@ -1,4 +1,4 @@
-"""How often the list is right, measured on held-out facts that fitted nothing."""
+"""How well held-out facts that fitted nothing are found again, beside simpler methods."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -102,10 +102,11 @@ _NOTHING = "Found nothing: no edge could be told from a guess on the facts that 
 
 def _verdict(ours: Precision, others: Sequence[Precision], beaten_by: Sequence[str]) -> str:
     scores = ", ".join(f"{row.method} {row.right}" for row in others)
-    outcome = f"does not beat {' or '.join(beaten_by)}" if beaten_by else "beats every baseline"
+    outcome = f"does not beat {' or '.join(beaten_by)}" if beaten_by else "beats simpler methods"
     return (
-        f"In a trial with facts held out, {ours.right} of the best {ours.top} edges were those "
-        f"facts; ones that the graph really lacks count as wrong. That {outcome} ({scores})."
+        f"In a test of finding facts that were held out on purpose, kgstore {outcome}: its first "
+        f"{ours.top} tries found {ours.right} ({scores}). That compares methods, and does not say "
+        "how many of your candidates are right."
     )
 
 

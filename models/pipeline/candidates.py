@@ -20,33 +20,44 @@ class SearchBudget:
     @classmethod
     def for_graph(cls, graph: Graph, effort: float, config: CandidateConfig) -> "SearchBudget":
         (least_queries, most_queries), (least_edges, most_edges) = config.queries, config.edges
+        facts = len(graph.triples)
         queries = effort * min(config.scores / graph.entity_count, most_queries)
-        edges = effort * min(config.edges_per_fact * len(graph.triples) + least_edges, most_edges)
+        usual = min(config.edges_per_fact * facts + least_edges, config.usual_edges)
+        edges = effort * min(max(usual, facts), most_edges)
         return cls(max(int(queries), least_queries), max(int(edges), least_edges))
 
 
 @dataclass(frozen=True)
 class Candidates:
-    triples: Ints  # from every signal: no fact, and none that cannot be
+    triples: Ints  # from every signal: no fact, and no loop in a relation that has none
     baselines: dict[str, Ints]  # the conclusions of each signal that is one, best first
     queries: Ints  # every (entity, step) that may lack an answer, the likeliest first
     missing: Floats  # how many answers each is thought to lack
 
 
 def gather_candidates(signals: Signals, budget: SearchBudget, relations: Bools) -> Candidates:
-    """The likeliest edges of the chosen relations. Each signal fills its share of the budget."""
-    schema, config = signals.schema, signals.config.candidates
+    """The likeliest edges of the chosen relations, by the signals' reciprocal ranks."""
+    graph, schema, config = signals.graph, signals.schema, signals.config.candidates
     queries, missing = _open_queries(schema, relations, config)
     search = Search(relations, queries[: budget.queries], missing, budget.queries, budget.edges)
-    chosen, baselines = [], dict[str, Ints]()
+    checked = config.checked_per_edge * budget.edges
+    keys, votes, baselines = [], [], dict[str, Ints]()
     for signal in signals.members.values():
-        triples, places = signal.conclusions(search), signal.config.share * budget.edges
+        triples = signal.conclusions(search)
         baselines |= {signal.baseline: triples} if signal.baseline else {}
-        likely = _fairly(triples, int(config.checked_per_edge * places), config)
-        possible = likely[schema.violations(likely) == Violation.NONE]
-        chosen.append(_fairly(possible, int(places), config))
-    distinct = signals.graph.with_triples(np.concatenate(chosen)).triples
-    return Candidates(distinct, baselines, queries, missing)
+        keys.append(graph.keys(triples))
+        votes.append(signal.config.share / np.arange(1, len(triples) + 1))
+    distinct, back = np.unique(np.concatenate(keys), return_inverse=True)
+    order = np.argsort(-np.bincount(back, np.concatenate(votes)), kind="stable")
+    likely = _fairly(graph.unkeyed(distinct[order]), checked, config)
+    violations, unusual = schema.violations(likely), int(config.unusual_share * budget.edges)
+    chosen = [
+        _fairly(likely[violations == Violation.NONE], budget.edges - unusual, config),
+        _fairly(likely[violations > Violation.LOOP], unusual, config),
+    ]
+    return Candidates(
+        graph.with_triples(np.concatenate(chosen)).triples, baselines, queries, missing
+    )
 
 
 def _open_queries(schema: Schema, relations: Bools, config: CandidateConfig) -> tuple[Ints, Floats]:

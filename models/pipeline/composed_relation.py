@@ -78,7 +78,7 @@ class ComposedRelation:
         unjoined, confidences = ~self.along.joins(*pairs.T), np.ones(len(pairs))
         confidences[unjoined] = [confidence for confidence, _ in self._gaps(pairs[unjoined])]
         scores = self.scores(pairs) if scores is None else scores
-        return Scored(np.insert(pairs, 1, 0, axis=1), scores, confidences)
+        return Scored(np.insert(pairs, 1, 0, axis=1), scores, confidences, np.nan * confidences)
 
     def evidence(self, pairs: Ints) -> list[list[Finding]]:
         walks = list(self.along.witnesses(pairs[:, 0], pairs[:, 1], WITNESSES))
@@ -91,7 +91,7 @@ class ComposedRelation:
         rows, pairs, scores = self._top_k(queries, top, barred)
         return rows, self.score(pairs, scores)
 
-    def best(self, top: int, min_confidence: float, barred: Exclusions) -> Scored:
+    def best(self, top: int, min_confidence: float | None, barred: Exclusions) -> Scored:
         """The best pairs that the path joins, and then the likeliest that it does not."""
         random, budget = np.random.default_rng(0), SEARCHED_SCORES // self.graph.entity_count + 1
         # An entity that can start the path and not finish it is the likeliest to lack a fact.
@@ -114,8 +114,7 @@ class ComposedRelation:
         pairs = pairs[pairs[:, 0] != pairs[:, 1]]  # true of any path there and back
         joined = self.along.joins(*pairs.T)
         guesses = self.score(pairs[~joined][: GUESSES_PER_PLACE * depth])
-        guesses = guesses[np.argsort(-guesses.confidences, kind="stable")]
-        guesses = guesses[guesses.confidences >= min_confidence]
+        guesses = guesses[np.argsort(-guesses.confidences, kind="stable")].reaching(min_confidence)
         places = top - min(len(guesses.triples), int(UNJOINED_SHARE * top))
         certain = self.score(pairs[joined][:places])
         return Scored.joined([certain[np.argsort(-certain.scores, kind="stable")], guesses])[:top]

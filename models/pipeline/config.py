@@ -1,7 +1,7 @@
 """Every budget and threshold of the pipeline, with its reason. A model is saved with its own."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kgstore.models.signals.schema import SchemaConfig
@@ -47,13 +47,15 @@ class SplitConfig:
 
 @dataclass(frozen=True)
 class CandidateConfig:
-    scores: float = 8e8  # queries × entities, which bounds the time of the search
-    queries: tuple[int, int] = (500, 40_000)  # the least and the most that are asked
-    edges: tuple[int, int] = (2000, 80_000)  # the least and the most that are scored
-    edges_per_fact: int = 4  # a small graph does not need the most
+    scores: float = 2e9  # queries × entities, which bounds the time of the search
+    queries: tuple[int, int] = (500, 150_000)  # the least and the most that are asked
+    edges: tuple[int, int] = (2000, 300_000)  # the least and the most that are scored
+    usual_edges: int = 80_000  # a graph with more facts than this gets an edge for each
+    edges_per_fact: int = 4  # and a small one needs no more than this
     min_step_chance: float = 0.05  # an entity may lack a step that this share of its like have
     empty_queries: int = 8_000_000  # such queries, with no answer yet, that are weighed up
-    checked_per_edge: int = 4  # conclusions that are checked for each place, as many cannot be
+    checked_per_edge: int = 4  # conclusions that are checked for each place, as many are unusual
+    unusual_share: float = 0.05  # of the places, for edges that are out of place, and rarely right
     equal_share: float = 0.25  # of the places, so that one large relation cannot take them all
     freely_ordered: int = 10  # a query's answers that confidence may reorder: a default list's
 
@@ -89,9 +91,20 @@ class RankerConfig:
     )
 
 
+_CONFIDENCE_TREES = TreeConfig(
+    rounds=300,
+    learning_rate=0.07,
+    feature_fraction=0.3,
+    leaves=Scaled(2.5, 4, 48),
+    leaf_size=Scaled(50, 5, 50),
+    l2=Scaled(100, 1, 20),
+)
+_FIRST_TREES = replace(_CONFIDENCE_TREES, rounds=100, learning_rate=0.15, patience=10)
+
+
 @dataclass(frozen=True)
 class ConfidenceConfig:
-    # The trees start from log(weight × (the rule's odds + the answer's likelihood) + floor).
+    # The linear part starts from log(weight × (the rule's odds + the answer's likelihood) + floor).
     start_weight: float = 0.1  # only the hidden tenth of the true edges count as right
     start_ceiling: float = 1.1  # in place of 1 in the rule's odds, which keeps them finite
     start_floor: float = 0.003  # the odds of an edge with no evidence
@@ -101,30 +114,55 @@ class ConfidenceConfig:
     min_examples: int = 10  # hidden facts among the candidates, below which no trees are grown
     hard_per_example: int = 5  # the likeliest wrong candidates, which are all learned from
     easy_share: float = 0.25  # of the others: they are plainly wrong, and a sample teaches as much
-    sure_share: float = 0.5  # more shows only that the graph lacks fewer facts than were hidden
-    ceiling: float = 0.98  # hidden facts cannot tell the most confident edges apart
-    tie_break: float = 100  # far more than the scores of those edges differ by
-    unlinked_bonus: float = 0.3  # to the rule's precision, for an edge between unlinked entities
-    min_unlinked: int = 100  # fewer such edges say nothing of whether they deserve it
-    complete_share: float = 0.75  # above it, the graph has few gaps between linked entities
-    trees: TreeConfig = TreeConfig(
-        rounds=300,
-        learning_rate=0.07,
-        feature_fraction=0.3,
-        leaves=Scaled(2.5, 4, 48),
-        leaf_size=Scaled(50, 5, 50),
-        l2=Scaled(100, 1, 20),
-    )
+    likelihood_unit: float = 3  # brings that term to about the others' size, for one prior
+    weight_deviation: float = 2  # of the prior on each linear weight
+    against: float = -3  # the prior weight of being out of place, which 1 edge in 20 overcomes
+    ceiling: float = 0.99  # no graph can tell its surest missing facts from exceptions to a rule
+    trees: TreeConfig = _CONFIDENCE_TREES
+    first_trees: TreeConfig = _FIRST_TREES  # they only order the candidates, so can be quicker
+
+
+@dataclass(frozen=True)
+class CompletenessConfig:
+    """Priors. They decide little where a graph has near-certain candidates, and much elsewhere."""
+
+    complete: float = 0.25  # the chance that a graph, or a relation on its own, lacks nothing
+    slight: float = 0.005  # a share of missing facts so small that it is next to complete...
+    slight_weight: float = 0.25  # ...counts for this much, beside a larger one
+    sparse_penalty: float = 3  # a share m is (1 - m) to this power less likely than a small one
+    kinds_differ: float = 0.2  # the chance that linked and unlinked pairs lack different shares
+    own_shares: tuple[float, ...] = (0.01, 0.1, 0.3)  # of the relations, unlike the graph
+    spreads: tuple[float, ...] = (0.1, 0.3, 0.7)  # of the others' log odds around the graph's
+    with_exceptions: float = 0.5  # the chance that even a relation's surest rule has exceptions...
+    most_exceptions: float = 0.01  # ...up to this many for each fact
+    plateau_recalls: tuple[float, ...] = (0.5, 0.73, 0.88)  # a shorter flat top is only noise
+    plateau_odds: float = 0.3  # that a list starts with one, before it is seen
+    most_evidence: float = 12  # one plateau's log Bayes factor, as no list fits a model exactly
+    # Any other list has ever more wrong edges for each held-out fact.
+    rising_levels: tuple[float, float] = (0.1, 1000)  # where a plateau would end
+    rising_slopes: tuple[float, ...] = (0.5, 1, 2)  # of their log, by the log odds of recall
+    lucky_top: float = 1  # the log likelihood that the best stretch of any list gains by luck
+    strong_rule: float = 0.2  # gaps for each fact. A rule with more may simply be a poor one
+    rule_recall: float = 0.73  # the share of a group's facts that such rules must cover
+    rule_plateau_odds: float = 1  # such a rule's list is as often flat as not...
+    rule_slopes: tuple[float, ...] = (1, 2)  # ...and if not, its exceptions set in quickly
+    clearly_more: float = 1.5  # times, since two estimates differ by noise too
+    # Too low an estimate lowers the surest edges in proportion. Too high a one cannot raise them.
+    allowed_quantile: float = 0.75
+    surest_wrong: float = 0.3  # wrong edges for each held-out fact, at the graph's very best...
+    surest_deviation: float = 2.5  # ...and how unsure its logarithm is
 
 
 @dataclass(frozen=True)
 class CalibrationConfig:
-    first_bin: Scaled = Scaled(4, 8, 60)  # edges, by the hidden facts that were found
-    bin_growth: float = 1.15  # right edges thin out down the list, so bins must widen
-    standard_errors: float = 2  # by which two shares must differ to be told apart
+    scaling: tuple[float, float, float] = (1, 2, 0.5)  # deviations: slope, shift, a group's shift
     chance_margin: float = 1.5  # a list must beat so many times blind guessing...
     significance: float = 1e-4  # ...this clearly, since it is tried at...
     lengths: tuple[int, ...] = tuple(5 * 2**n for n in range(10))  # ...each of these lengths
+    rescored: int = 10_000  # edges that are scored again once the held-out facts are back
+    compared_share: float = 0.4  # of those, which are compared with what they were
+    doubtful: tuple[float, float] = (0.2, 0.02)  # between these, edges are mostly wrong...
+    least_compared: int = 50  # ...and if fewer are, their neighbours in the list make up the count
 
 
 @dataclass(frozen=True)
@@ -135,6 +173,7 @@ class PipelineConfig:
     candidates: CandidateConfig = CandidateConfig()
     ranker: RankerConfig = RankerConfig()
     confidence: ConfidenceConfig = ConfidenceConfig()
+    completeness: CompletenessConfig = CompletenessConfig()
     calibration: CalibrationConfig = CalibrationConfig()
     prior_floor: float = 1e-7  # the chance of an answer that no signal believes in
     convincing: float = 0.1  # with no reason this strong, the fallback's evidence is shown too

@@ -12,14 +12,15 @@ from kgstore.graph import Graph
 from kgstore.limits import require_memory
 from kgstore.models.embeddings import training_memory
 from kgstore.models.pipeline.audit import audit
+from kgstore.models.pipeline.calibration import fit_confidence, without_drift
 from kgstore.models.pipeline.candidates import SearchBudget
-from kgstore.models.pipeline.confidence import Confidence, EdgeFeatures
+from kgstore.models.pipeline.confidence import Confidence
 from kgstore.models.pipeline.config import EffortConfig, PipelineConfig
 from kgstore.models.pipeline.features import Signals
 from kgstore.models.pipeline.predictor import Predictor
 from kgstore.models.pipeline.ranker import Examples, fit_ranker, gather_examples
-from kgstore.models.pipeline.splits import AUDIT_FOLD, folds, plan_splits
-from kgstore.models.pipeline.validation import ValidationRun, validation_run
+from kgstore.models.pipeline.splits import plan_splits
+from kgstore.models.pipeline.validation import validation_run
 from kgstore.models.signals.base import Budget
 from kgstore.models.training.options import Training, TrainingJob
 from kgstore.progress import log, stage
@@ -71,7 +72,7 @@ def fit_predictor(
         own = replace(budget, name=str(number), valid=split.fitting, last=split.given)
         own = replace(own, rules=rules) if split.given else own
         signals = Signals.fit(split.visible(graph), config, own, signals)
-        head = Confidence(config, [column for column in signals.columns if not column.ranker_only])
+        head = Confidence.of(signals)
         with stage("validating", job.seconds):
             runs.append(validation_run(signals, head, split.hidden, known, search))
         if training.fused and len(split.fitting):
@@ -80,13 +81,15 @@ def fit_predictor(
     assert signals is not None
 
     with stage("calibrating", job.seconds):
-        confidence = _fit_confidence(head, runs, seed, deadline)
+        confidence = fit_confidence(head, runs, training, deadline)
         report = audit([run.trial(confidence) for run in runs], share)
-    del runs
     if not given:
         further = config.effort.further
         own = replace(budget, seconds=seconds and further * seconds, further=further, rules=rules)
         signals = Signals.fit(graph, config, own, signals)
+        with stage("calibrating", job.seconds):
+            confidence = without_drift(confidence, runs, signals, search.edges)
+    del runs
     if not training.fused:
         return Predictor(signals, confidence, report, search)
     with stage("fitting the ranker", job.seconds):
@@ -109,19 +112,6 @@ def _embedding_seconds(
     share = config.fused_training if training.fused else config.bare_training
     runs = (rounds + config.further * (not given)) * (1 + len(training.ensemble))
     return training.time_limit and share * training.time_limit / runs
-
-
-def _fit_confidence(
-    head: Confidence, runs: Sequence[ValidationRun], seed: int, deadline: float
-) -> Confidence:
-    parts = [
-        [column[own_folds != AUDIT_FOLD] for column in (*run.described, run.right, own_folds)]
-        for run in runs
-        for own_folds in [folds(run.triples)]
-    ]
-    *described, right, fitting_folds = map(np.concatenate, zip(*parts, strict=True))
-    chance = float(np.mean([run.chance for run in runs]))
-    return head.fit(EdgeFeatures(*described), right, fitting_folds, chance, seed, deadline)
 
 
 def _without_unread(signals: Signals, read: Sequence[str]) -> Signals:

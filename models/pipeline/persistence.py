@@ -10,6 +10,7 @@ from kgstore.models.archive import Archive
 from kgstore.models.pipeline.audit import Audit
 from kgstore.models.pipeline.boosting import lgb
 from kgstore.models.pipeline.candidates import SearchBudget
+from kgstore.models.pipeline.completeness import Completeness
 from kgstore.models.pipeline.confidence import Confidence
 from kgstore.models.pipeline.config import PipelineConfig
 from kgstore.models.pipeline.features import Signals
@@ -23,31 +24,42 @@ def pack(predictor: Predictor) -> Archive:
     heads = {
         "ranker": ranker and {"columns": ranker.columns, "trees": ranker_trees},
         "confidence": {
-            "columns": confidence.names,
+            "columns": [column.name for column in confidence.columns],
+            "weights": confidence.weights,
             "trees": [trees.model_to_string() for trees in confidence.trees],
-            "bonus": [confidence.bonus_from, confidence.bonus],
+            "slope": confidence.slope,
         },
         "audit": asdict(predictor.audit),
         "budget": asdict(predictor.budget),
         "config": asdict(replace(signals.config, signals=signals.settings())),
     }
-    knots = {"knots": torch.from_numpy(confidence.knots)}
-    return Archive.of_parts({"signals": signals.save(), "heads": Archive(heads, knots)})
+    arrays = {"shifts": confidence.shifts, "curve": confidence.curve}
+    arrays |= vars(confidence.completeness) if confidence.completeness else {}
+    tensors = {name: torch.from_numpy(x) for name, x in arrays.items() if x is not None}
+    return Archive.of_parts({"signals": signals.save(), "heads": Archive(heads, tensors)})
 
 
 def unpack(archive: Archive, graph: Graph, device: torch.device) -> Predictor:
     """`graph` has the relations that were trained on. Any new entities come after the others."""
     parts = archive.parts()
-    saved, knots = parts["heads"].document, parts["heads"].tensors["knots"].numpy()
+    saved = parts["heads"].document
+    arrays = {name: tensor.numpy() for name, tensor in parts["heads"].tensors.items()}
     config = TypeAdapter(PipelineConfig).validate_python(saved["config"])
     signals = Signals.load(parts["signals"], graph, config, device)
-    by_name, ranker = {column.name: column for column in signals.columns}, saved["ranker"]
-    columns = [by_name[name] for name in saved["confidence"]["columns"]]
-    trees = tuple(lgb.Booster(model_str=text) for text in saved["confidence"]["trees"])
+    head, ranker = saved["confidence"], saved["ranker"]
+    confidence = replace(
+        Confidence.of(signals, head["columns"]),
+        weights=head["weights"],
+        trees=tuple(lgb.Booster(model_str=text) for text in head["trees"]),
+        slope=head["slope"],
+        shifts=arrays.pop("shifts", None),
+        curve=arrays.pop("curve", None),
+        completeness=Completeness(**arrays) if arrays else None,
+    )
     ranker_trees = ranker and ranker["trees"] and lgb.Booster(model_str=ranker["trees"])
     return Predictor(
         signals,
-        Confidence(config, columns, trees, knots, *saved["confidence"]["bonus"]),
+        confidence,
         TypeAdapter(Audit).validate_python(saved["audit"]),
         SearchBudget(**saved["budget"]),
         ranker and Ranker(ranker["columns"], ranker_trees),

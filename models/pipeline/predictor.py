@@ -1,7 +1,7 @@
 """A trained model at work: ranking answers, scoring edges, and listing the graph's best."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,15 +21,16 @@ from kgstore.adjacency import (
 from kgstore.graph import Graph
 from kgstore.models.embeddings.base import Scorer
 from kgstore.models.embeddings.scoring import PAIRS_AT_ONCE, in_query_order
-from kgstore.models.pipeline.audit import Audit
+from kgstore.models.pipeline.audit import MIN_CONFIDENCE, Audit
 from kgstore.models.pipeline.candidates import SearchBudget, gather_candidates
 from kgstore.models.pipeline.confidence import Confidence, EdgeFeatures
 from kgstore.models.pipeline.exclusions import Exclusions
 from kgstore.models.pipeline.features import QueryBatch, Signals
 from kgstore.models.pipeline.ranker import Ranker
-from kgstore.models.pipeline.splits import folds
-from kgstore.models.signals.schema import Violation
+from kgstore.recalibration import Correction
 from kgstore.threads import map_chunks
+
+BEST_FEW = 10  # edges that a list gives even if none reaches the default confidence
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,21 @@ class Scored:
     triples: Ints
     scores: Doubles
     confidences: Doubles
+    model_confidences: Doubles  # before any review. NaN where reviews change nothing
 
     @staticmethod
     def joined(parts: Sequence["Scored"]) -> "Scored":
         return Scored(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
 
     def __getitem__(self, chosen: Bools | Ints | slice) -> "Scored":
-        return Scored(self.triples[chosen], self.scores[chosen], self.confidences[chosen])
+        return Scored(*(values[chosen] for values in vars(self).values()))
+
+    def reaching(self, min_confidence: float | None) -> "Scored":
+        """Of a list in order. By default guesses are left out, unless there is nothing else."""
+        if min_confidence is not None:
+            return self[self.confidences >= min_confidence]
+        kept = self.reaching(MIN_CONFIDENCE)
+        return kept if len(kept.triples) else self[self.confidences > 0][:BEST_FEW]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +64,7 @@ class Predictor:
     audit: Audit
     budget: SearchBudget
     ranker: Ranker | None = None
+    correction: Correction = field(default_factory=Correction)  # by the database's reviews
 
     @property
     def graph(self) -> Graph:
@@ -99,14 +109,15 @@ class Predictor:
         return edges[np.lexsort([places, standing])[:top]]
 
     def score(self, triples: Ints) -> Scored:
-        """Score edges for the whole-graph list. One that cannot be has confidence 0."""
-        return self._scored(triples, self.confidence.describe(self.signals, triples))
+        """Score edges for the whole-graph list."""
+        return self._scored(self.confidence.describe(self.signals, triples))
 
     def best_edges(self, relations: Bools, barred: Exclusions) -> Scored:
         """The graph's likeliest missing edges of these relations, best first."""
         triples = gather_candidates(self.signals, self.budget, relations).triples
         edges = self.score(triples[~barred.bars(triples)])
-        return edges[self.signals.schema.best_first(edges.triples, edges.scores)]
+        edges = edges[np.lexsort([-edges.scores, -edges.confidences])]
+        return edges[self.signals.schema.listable(edges.triples, edges.confidences)]
 
     @torch.no_grad()
     def plausibility(self, triples: Ints) -> Doubles:
@@ -156,9 +167,10 @@ class Predictor:
         far = signals.describe(inverse_edges(edges), head.names, head.describe_end)
         backwards = edges[:, 1:2] % 2 == 1
         ends = np.where(backwards, far, near), np.where(backwards, near, far)
-        return rows, self._scored(as_triples(edges), head.join_ends(*ends)), scores
+        return rows, self._scored(head.join_ends(as_triples(edges), *ends)), scores
 
-    def _scored(self, triples: Ints, described: EdgeFeatures) -> Scored:
-        scores = self.confidence.score(described, folds(triples))
-        possible = self.signals.schema.violations(triples) == Violation.NONE
-        return Scored(triples, scores, self.confidence.calibrated(scores) * possible)
+    def _scored(self, edges: EdgeFeatures) -> Scored:
+        triples, scores = edges.triples, self.confidence.score(edges)
+        own = self.confidence.calibrated(scores) * ~self.signals.schema.loops(triples)
+        shifts = self.correction.shifts(self.graph.relations)[triples[:, 1]]
+        return Scored(triples, scores, self.correction.apply(own, shifts), own)

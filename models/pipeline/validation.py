@@ -20,23 +20,31 @@ class ValidationRun:
     """Candidates drawn as the main job draws them, each labelled "is a hidden fact"."""
 
     schema: Schema
-    triples: Ints
-    described: EdgeFeatures
+    edges: EdgeFeatures
     right: Bools
+    vacancies: Ints  # the schema's, for each edge
+    displaced: Bools  # it is wrong, and competes for a vacancy that a hidden fact left
     baselines: dict[str, Bools]  # the labels of each baseline's audit edges, in its order
     audit_facts: int
+    fitting_facts: Ints  # the other hidden facts, counted by relation
+    share: float  # of the known facts that are hidden
     chance: float  # that a blind guess within a relation's own heads and tails is a hidden fact
 
+    def without_rivals(self, rows: Ints) -> Ints:
+        """Of these edges, given best first, only the first for each vacancy."""
+        kept = np.ones(len(rows), np.bool_)
+        for vacancies in self.vacancies[rows].T:
+            first = np.isin(np.arange(len(rows)), np.unique(vacancies, return_index=True)[1])
+            kept &= first | (vacancies < 0)
+        return rows[kept]
+
     def trial(self, confidence: Confidence) -> Trial:
-        """List the candidates as the main job would, and keep those of the audit fold."""
-        own_folds = folds(self.triples)
-        scores, audited = confidence.score(self.described, own_folds), own_folds == AUDIT_FOLD
-        order = self.schema.best_first(self.triples, scores)
-        order = order[audited[order]]
-        right, shares = {OURS: self.right[order]}, confidence.hidden_share(scores[order])
-        return Trial(
-            right | self.baselines, shares, self.audit_facts, int(self.right[audited].sum())
-        )
+        """List the candidates by their chance of being hidden facts, and keep the audit fold."""
+        triples, shares = self.edges.triples, confidence.hidden_share(self.edges)
+        order, audited = np.argsort(-shares, kind="stable"), folds(triples) == AUDIT_FOLD
+        order = order[self.schema.listable(triples[order], shares[order]) & audited[order]]
+        right = {OURS: self.right[order]} | self.baselines
+        return Trial(right, shares[order], self.audit_facts, int(self.right[audited].sum()))
 
 
 def validation_run(
@@ -55,9 +63,17 @@ def validation_run(
         for name, listed in baselines(schema, candidates).items()
     }
     pairs = int(schema.domain_sizes[::2] @ schema.domain_sizes[1::2])
-    chance = len(hidden) / max(pairs - len(signals.graph.triples) + len(hidden), 1)
-    described = head.describe(signals, triples)
-    audit_facts = int((folds(hidden) == AUDIT_FOLD).sum())
+    audited, right = folds(hidden) == AUDIT_FOLD, wanted.contains(triples)
+    vacancies, left = schema.vacancies(triples), schema.vacancies(hidden)
     return ValidationRun(
-        schema, triples, described, wanted.contains(triples), labels, audit_facts, chance
+        schema,
+        head.describe(signals, triples),
+        right,
+        vacancies,
+        ~right & np.isin(vacancies, left[left >= 0]).any(1),
+        labels,
+        audit_facts=int(audited.sum()),
+        fitting_facts=np.bincount(hidden[~audited, 1], minlength=known.relation_count),
+        share=len(hidden) / len(known.triples),
+        chance=len(hidden) / max(pairs - len(signals.graph.triples) + len(hidden), 1),
     )

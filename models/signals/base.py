@@ -15,9 +15,10 @@ from kgstore.models.signals.schema import Schema
 from kgstore.models.training.options import TrainingJob
 from kgstore.records import Rule
 
-# What a column means, where a head must know: the precision of an edge's best rule, how many
-# answers its query lacks, and how many facts already join its ends.
-Role = Literal["precision", "missing", "links"]
+# What a column means, where a head must know: the precision of an edge's best rule, the support
+# of all its rules, how many answers its query lacks, how many facts already join its ends, and 1 if
+# it is out of place.
+Role = Literal["precision", "support", "missing", "links", "against"]
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class Search:
 @dataclass(frozen=True)
 class SignalConfig:
     shortlist: int = 0  # answers that it proposes for each query
-    share: float = 0.0  # of the edges that are scored for the whole graph's list
+    share: float = 0.0  # its weight in choosing the edges that are scored for the whole graph
 
 
 Config = TypeVar("Config", bound=SignalConfig)

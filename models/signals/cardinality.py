@@ -3,14 +3,16 @@
 import numpy as np
 
 from kgstore.adjacency import inverse_edges
-from kgstore.models.signals.base import Column, FeatureTable, Signal, SignalConfig
+from kgstore.models.signals.base import Column, FeatureTable, Role, Signal, SignalConfig
 from kgstore.models.signals.schema import QueryFeatures, RelationFeatures, StepFeatures
+
+_ROLES: dict[str, Role] = {"missing": "missing", "wrong_kind": "against", "too_many": "against"}
 
 
 class Cardinality(Signal[SignalConfig]):
     name = "cardinality"
     columns = (
-        *(Column(n, role="missing" if n == "missing" else None) for n in QueryFeatures._fields),
+        *(Column(name, role=_ROLES.get(name)) for name in QueryFeatures._fields),
         *(Column(f"reverse_{name}", ranker_only=True) for name in QueryFeatures._fields),
         *map(Column, StepFeatures._fields + RelationFeatures._fields),
         *(Column(f"reverse_{name}", ranker_only=True) for name in StepFeatures._fields),

@@ -20,6 +20,7 @@ from kgstore.models.signals.base import (
     FeatureTable,
     Finding,
     Prepared,
+    Role,
     Search,
     Signal,
     SignalConfig,
@@ -34,6 +35,7 @@ _INCREASING = {
     *("best_precision", "walk_probability", "rule_share"),
     *("best_tail_constant", "best_head_constant"),
 }
+_ROLES: dict[str, Role] = {"best_precision": "precision", "rule_strength": "support"}
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class RulesConfig(SignalConfig):
     work_per_fact: float = 3e4  # a small graph has had every rule found by then
     min_concluding: float = 0.02  # the precision below which a rule's conclusions are guesses
     concluded_per_edge: int = 30  # many conclusions repeat each other, or cannot be
+    max_concluded: int = 2_400_000  # bounds their time and memory
     spare: float = 1.5  # times its gaps, for each rule, as its counts may be of another graph
     spare_per_fact: float = 0.3  # and these more for each fact that supports it
     spare_per_rule: int = 100  # and these more in any case
@@ -55,10 +58,7 @@ class RulesConfig(SignalConfig):
 
 class Rules(Signal[RulesConfig]):
     name, defaults, baseline = "rules", RulesConfig(), "rules alone"
-    columns = tuple(
-        Column(name, name in _INCREASING, role="precision" if name == "best_precision" else None)
-        for name in RULE_FEATURES
-    )
+    columns = tuple(Column(n, n in _INCREASING, role=_ROLES.get(n)) for n in RULE_FEATURES)
 
     def __init__(self, context: Context[RulesConfig], paths: PathRules) -> None:
         super().__init__(context)
@@ -84,7 +84,7 @@ class Rules(Signal[RulesConfig]):
     def conclusions(self, search: Search) -> Ints:
         """What the most precise path rules conclude, ordered by best rule and then by the rest."""
         graph, rules, heads, config = self.graph, self.paths, self.paths.heads, self.config
-        limit = config.concluded_per_edge * search.edge_budget
+        limit = min(config.concluded_per_edge * search.edge_budget, config.max_concluded)
         wanted = search.relations[heads // 2] & (rules.precision >= config.min_concluding)
         order = np.argsort(-rules.precision, kind="stable")
         order = order[(wanted & (heads % 2 == 0))[order]]

@@ -1,4 +1,4 @@
-"""What a graph's own facts say about its relations, and so which edges cannot be."""
+"""What a graph's own facts say about its relations, and so which edges would be out of place."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -31,7 +31,7 @@ class SchemaConfig:
 
 
 class Violation(IntEnum):
-    """Why an edge cannot be."""
+    """Why an edge would be out of place."""
 
     NONE, LOOP, HEAD_KIND, TAIL_KIND, HEAD_FULL, TAIL_FULL = range(6)
 
@@ -44,6 +44,8 @@ class QueryFeatures(NamedTuple):
     kind_mean: Floats  # the mean of the same
     kind_share: Floats  # the best P(that one | this step)
     missing: Floats  # how many answers it is thought to lack
+    wrong_kind: Floats  # 1 if it is unlike every entity that has this step
+    too_many: Floats  # 1 if it already has as many answers as nearly all of those have
 
 
 class StepFeatures(NamedTuple):
@@ -98,15 +100,26 @@ class Schema:
         fit, mean, share = _kinds(graph.adjacency, *domains, entities, steps)
         free = np.minimum(self.capacity[steps] - known, config.max_capacity)
         missing = np.where(known > 0, known / ratio, np.minimum(fit / ratio / (1 - fit), 1))
-        columns = [known, graph.degrees[entities], free, fit, mean, share, missing * (free > 0)]
+        degrees, (labels, seen) = graph.degrees[entities], self._labels
+        unlike = (known == 0) & (degrees > 0) & (share < config.kind_share)
+        labelled = (labels[entities] > 0) & ~np.isin(steps, seen)  # a bare step has the label 0
+        unseen = ~np.isin(labels[entities] * graph.step_count + steps, seen)
+        columns = [known, degrees, free, fit, mean, share, missing * (free > 0)]
+        columns += [unlike | (labelled & unseen), free <= 0]
         return QueryFeatures(*np.array(columns, np.float32)[:, back])
 
     def violations(self, triples: Ints) -> Ints:
         """The first `Violation` of each triple."""
-        ends = self._queries(triples)
-        loop = (triples[:, 0] == triples[:, 2]) & (self.relations.loop_share[triples[:, 1]] == 0)
-        faults = [loop, *map(self._wrong_kind, ends), *(self._free(end) <= 0 for end in ends)]
+        ends = [*map(self.describe, self._queries(triples))]
+        faults = [self.loops(triples), *(end.wrong_kind > 0 for end in ends)]
+        faults += [end.too_many > 0 for end in ends]
         found: Ints = np.select(faults, [*Violation][1:])
+        return found
+
+    def loops(self, triples: Ints) -> Bools:
+        """Which join an entity to itself, by a relation that never does."""
+        never = self.relations.loop_share[triples[:, 1]] == 0
+        found: Bools = (triples[:, 0] == triples[:, 2]) & never
         return found
 
     def misfits(self, queries: Ints) -> Bools:
@@ -114,24 +127,42 @@ class Schema:
         everyone, (heads, steps) = np.arange(self.graph.entity_count), queries.T
         for step in set(steps.tolist()) - self._wrong_answers.keys():
             backwards = np.column_stack([everyone, np.full_like(everyone, step ^ 1)])
-            self._wrong_answers[step] = self._wrong_kind(backwards)
+            self._wrong_answers[step] = self.describe(backwards).wrong_kind > 0
         found = np.stack([self._wrong_answers[step] for step in steps.tolist()])
         found[np.arange(len(queries)), heads] |= self.relations.loop_share[steps // 2] == 0
         return found
 
-    def best_first(self, triples: Ints, scores: np.ndarray) -> Ints:
-        """Positions by score, without the triples for which better ones have left no capacity."""
-        order = np.argsort(-scores, kind="stable")
-        ends = self._queries(triples[order])
-        keys = np.column_stack([end @ [self.graph.step_count, 1] for end in ends]).tolist()
-        capacities = np.column_stack([*map(self._free, ends)]).tolist()
-        left, kept = dict[int, int](), []
-        for place, queries, free in zip(order, keys, capacities, strict=True):
-            if min(map(left.setdefault, queries, free)) > 0:
-                kept.append(place)
-                for query in queries:
-                    left[query] -= 1
-        return np.array(kept, np.int64)
+    def vacancies(self, triples: Ints) -> Ints:
+        """For both ends of each triple, a number for its query if that has a place to fill, or -1.
+
+        It has if it lacks one of a fixed number of answers, or the only one that most have.
+        """
+        found = []
+        for end in self._queries(triples):
+            free, steps = self._free(end), end[:, 1]
+            lone = (free == self.capacity[steps]) & (self.steps.single_share[steps] > 0.5)
+            vacant = lone | ((free > 0) & (self.capacity[steps] < UNLIMITED))
+            found.append(np.where(vacant, end @ [self.graph.step_count, 1], -1))
+        return np.column_stack(found)
+
+    def listable(self, triples: Ints, chances: np.ndarray) -> Bools:
+        """Which of these edges, given best first, belong in one list.
+
+        One that is out of place must be likelier than not. Each chance supposes that the other
+        edges are false, so those for which better ones have left no capacity are out too.
+        """
+        kept: Bools = (self.violations(triples) == Violation.NONE) | (chances > 0.5)
+        ends = self._queries(triples)
+        keys = np.column_stack([end @ [self.graph.step_count, 1] for end in ends])
+        capacities = np.maximum(np.column_stack([*map(self._free, ends)]), 1)
+        has_limit = self.capacity.reshape(-1, 2).min(1) < UNLIMITED  # by relation
+        limited, left = np.flatnonzero(kept & has_limit[triples[:, 1]]), dict[int, int]()
+        rows = zip(limited, keys[limited].tolist(), capacities[limited].tolist(), strict=True)
+        for place, queries, free in rows:
+            kept[place] = min(map(left.setdefault, queries, free)) > 0
+            for query in queries if kept[place] else ():
+                left[query] -= 1
+        return kept
 
     @staticmethod
     def _queries(triples: Ints) -> tuple[Ints, Ints]:
@@ -139,14 +170,6 @@ class Schema:
 
     def _free(self, queries: Ints) -> Ints:
         return self.capacity[queries[:, 1]] - answer_counts(self.graph.adjacency, *queries.T)
-
-    def _wrong_kind(self, queries: Ints) -> Bools:
-        own, (entities, steps), (labels, seen) = self.describe(queries), queries.T, self._labels
-        unlike = (own.answers == 0) & (own.degree > 0) & (own.kind_share < self.config.kind_share)
-        labelled = (labels[entities] > 0) & ~np.isin(steps, seen)  # a bare step has the label 0
-        unseen = ~np.isin(labels[entities] * self.graph.step_count + steps, seen)
-        wrong: Bools = unlike | (labelled & unseen)
-        return wrong
 
     @cached_property
     def _labels(self) -> tuple[Ints, Ints]:

@@ -23,6 +23,7 @@ class Training:
     time_limit: float | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)  # changes to the embedding's own
     ensemble: tuple[str, ...] = ()  # other embeddings, whose scores join the ranker if they help
+    missing: float | None = None  # the share of the true facts that the graph lacks, if known
 
     @property
     def fused(self) -> bool:

@@ -1,0 +1,49 @@
+"""What a model estimates that its graph lacks, in figures and in words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgstore.service.registry import Model
+
+DIGITS = 4
+UNSURE = 10  # an estimate whose limits are this many times apart is little more than a guess
+
+
+@dataclass(frozen=True)
+class Estimate:
+    missing_share: float | None  # of the true facts. None: the model has no estimate
+    looks_complete: bool
+    summary: str
+
+
+def missing_shares(model: Model) -> list[float] | list[None]:
+    """By relation."""
+    if (completeness := model.predictor.confidence.completeness) is None:
+        return [None] * model.scorer.relation_count
+    return [round(share, DIGITS) for share in completeness.shares[:, 0].tolist()]
+
+
+def estimate(model: Model) -> Estimate:
+    confidence = model.predictor.confidence
+    if confidence.completeness is None:
+        return Estimate(None, False, "There is no estimate of how much this graph lacks.")
+    shares, slight = confidence.completeness.shares, confidence.config.completeness.slight
+    facts = np.bincount(model.trained[:, 1], minlength=len(shares))
+    lacking = facts @ (shares / (1 - shares))
+    share, least, most = (lacking / (lacking + facts.sum())).tolist()
+    complete = bool((shares[:, 0] < slight).all())
+    if model.training.missing is not None:
+        words = f"The confidences suppose that this graph lacks {share:.1%} of its facts, as given."
+    elif complete:
+        words = (
+            f"This graph looks complete: no relation seems to lack even {slight:.1%} of its facts."
+        )
+    else:
+        count = float(f"{lacking[0]:.2g}")
+        words = f"This graph seems to lack {share:.1%} of its facts, or about {count:,.0f}."
+    if most > max(UNSURE * least, UNSURE * slight):
+        words += (
+            f" It gives little to go on, and could lack anything from {least:.0%} to {most:.0%}."
+        )
+    return Estimate(round(share, DIGITS), complete, words)
