@@ -1,45 +1,39 @@
-"""The list that `complete` writes from training facts alone, checked against facts it never saw.
+"""The list that `complete` writes, checked against facts that it never saw.
 
-python benchmarks/lists.py umls family codex-s wn18rr fb15k-237 air-routes air-routes-both-ways
+python benchmarks/lists.py [NAME...]    # as gapped.py names them. Default: all below
 """
 
 import sys
-from dataclasses import replace
+from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import data_folder, load, record
+from gapped import BOTH_WAYS, Gapped, gapped, whole_graph
+from harness import load, record
 from jobs import fresh_workspace, run
 from latency import measure_latency
 from scipy import sparse
 from synthetic import write
 
 from kgstore.adjacency import Ints
-from kgstore.files import read_facts
 from kgstore.graph import Graph
 from kgstore.models.pipeline.audit import calibration_bins, calibration_error
 from kgstore.models.pipeline.baselines import baselines
 from kgstore.models.pipeline.candidates import gather_candidates
+from kgstore.recalibration import Review
+from kgstore.records import Candidate, Triple
+from kgstore.sampling import draw, measure_precision
+from kgstore.service.session import Session
 
 TOPS = (100, 1000)
-
-
-def air_routes(both_ways: bool) -> tuple[Graph, Graph]:
-    """The graph with 5% of its edges hidden, and those edges. Only it keeps the nodes' labels."""
-    facts = read_facts(sorted((data_folder() / "wild" / "air-routes").glob("*.csv")))
-    whole = replace(Graph.from_facts(facts.frame.itertuples(index=False)), labels=facts.labels)
-    hidden = np.random.default_rng(0).permutation(whole.triples)[: len(whole.triples) // 20]
-    if both_ways:
-        hidden = np.concatenate([hidden, hidden[whole.contains(hidden[:, ::-1]), ::-1]])
-    return whole.without(hidden), whole.with_triples(hidden)
-
-
-def split(name: str) -> tuple[Graph, Graph]:
-    if name.startswith("air-routes"):
-        return air_routes(name.endswith("both-ways"))
-    data = load(name)
-    hidden = data.graph.encode(data.valid + data.test)
-    return data.graph, data.graph.with_triples(hidden[hidden.min(1) >= 0])
+SAMPLE, DRAWS = 50, 200
+GRAPHS = ("umls", "demo", "family", "codex-s", "air-routes")
+LISTS = [
+    *(f"{graph}:{percent}" for graph in GRAPHS for percent in (0, 2, 10, 30)),
+    *("umls:30:affects", "demo:30:on_continent", "family:30:uncle", "codex-s:30:P463"),
+    *(f"air-routes:5:{BOTH_WAYS}", "air-routes-2018", "wn18rr", "fb15k-237", "fb15k-237:valid"),
+]
 
 
 def common_neighbours(graph: Graph, relation: int) -> Ints:
@@ -69,45 +63,93 @@ def impossible(graph: Graph, edges: Ints) -> int:
     return int((wrong | second | (edges[:, 0] == edges[:, 2])).sum())
 
 
+def triples(edges: Sequence[Candidate]) -> list[Triple]:
+    return [(edge.head, edge.relation, edge.tail) for edge in edges]
+
+
+def calibration(edges: Sequence[Candidate], true: set[Triple]) -> dict[str, float] | None:
+    confidences = np.array([edge.confidence for edge in edges])
+    right = np.array([triple in true for triple in triples(edges)])
+    if not edges:
+        return None
+    error = calibration_error(calibration_bins(confidences, right))
+    figures = {"confidence": confidences.mean(), "precision": right.mean(), "error": error}
+    return {"edges": len(edges)} | {name: round(value, 3) for name, value in figures.items()}
+
+
+def review_a_sample(workspace: Session, true: set[Triple]) -> None:
+    """As a user would, with the hidden facts for a reviewer."""
+    run(workspace, "export", "candidates", file := workspace.home / "s.parquet", "--sample", SAMPLE)
+    rows = pd.read_parquet(file)
+    edges = rows[["head", "relation", "tail"]].itertuples(index=False)
+    rows.assign(decision=["accept" if e in true else "reject" for e in edges]).to_parquet(file)
+    run(workspace, "review", file)
+
+
+def coverage(right: Sequence[bool]) -> float:
+    """How often the interval holds this list's precision, over the samples of other run ids."""
+    held, ranks = 0, range(1, len(right) + 1)
+    for id_ in map(str, range(DRAWS)):
+        sample = sorted(ranks, key=lambda rank: draw(id_, rank))[:SAMPLE]
+        reviews = [Review("", right[rank - 1], 0.5, ranks={id_: rank}) for rank in sample]
+        measured = measure_precision(id_, len(right), reviews)
+        held += measured.low <= sum(right) / len(right) <= measured.high
+    return held / DRAWS
+
+
+def arguments(case: Gapped, folder: Path) -> list[object]:
+    files = case.files or [write(case.graph, folder / "facts.tsv")]
+    return [*files, *(["--valid", case.valid] if case.valid else [])]
+
+
 def measure(name: str) -> dict[str, object]:
-    graph, hidden = split(name)
+    case = gapped(name)
     with fresh_workspace() as workspace:
-        done, cost = run(workspace, "complete", write(graph, workspace.home / "train.tsv"))
-        predictor = workspace.inference().model.predictor
+        done, cost = run(workspace, "complete", *arguments(case, workspace.home))
+        written, inference = workspace.store.candidates(), workspace.inference()
+        best = written
+        if len(written) < max(TOPS):
+            best = inference.predict(top=max(TOPS), min_confidence=0)
+        predictor, barred = inference.model.predictor, inference.exclusions
         if name == "fb15k-237":
             record("latency", measure_latency(workspace, load(name)))
-    everything = np.ones(graph.relation_count, np.bool_)
-    others = baselines(
-        predictor.signals.schema, gather_candidates(predictor.signals, predictor.budget, everything)
-    )
-    edges = graph.encode((edge["head"], edge["relation"], edge["tail"]) for edge in done["edges"])
-    lists = {"kgstore": edges}
-    lists |= {
-        key: graph.encode(predictor.graph.decode(rows[: max(TOPS)])) for key, rows in others.items()
-    }
-    result: dict[str, object] = {**cost, "written": len(edges), "hidden": len(hidden.triples)}
+        review_a_sample(workspace, case.hidden)
+        reviewed = workspace.store.candidates()
+    graph, everything = predictor.graph, np.ones(predictor.graph.relation_count, np.bool_)
+    candidates = gather_candidates(predictor.signals, predictor.budget, everything)
+    others = baselines(predictor.signals.schema, candidates)
+    lists = {"kgstore": triples(best)}
+    lists |= {key: graph.decode(own[~barred.bars(own)][: max(TOPS)]) for key, own in others.items()}
+
+    def counted(true: set[Triple]) -> dict[str, object]:
+        right = {
+            method: {top: len(true.intersection(edges[:top])) for top in TOPS}
+            for method, edges in lists.items()
+        }
+        return {"right": right, "written": calibration(written, true)}
+
+    result: dict[str, object] = {**cost, "hidden": len(case.hidden)}
     if name.startswith("air-routes"):
-        lists["common neighbours"] = common_neighbours(graph, graph.relation("route"))
-        result["impossible"] = impossible(graph, edges)
-
-    def error(confidences: np.ndarray) -> float:
-        return round(calibration_error(calibration_bins(confidences, hidden.contains(edges))), 3)
-
-    confidences, scores = np.array([(e["confidence"], e["score"]) for e in done["edges"]]).T
+        routes = common_neighbours(graph, graph.relation("route"))
+        lists["common neighbours"] = graph.decode(routes[: max(TOPS)])
+        result["impossible"] = impossible(case.graph, case.graph.encode(triples(best)))
+    if name.startswith("fb15k-237"):  # it was cut from FB15k, which has more of the true facts
+        parent = whole_graph("fb15k")
+        result["by_fb15k"] = counted(set(parent.decode(parent.triples)))
     return result | {
-        "right": {
-            method: {top: int(hidden.contains(rows[:top]).sum()) for top in TOPS}
-            for method, rows in lists.items()
-        },
-        "mean_confidence": round(confidences.mean(), 3),
-        "calibration_error": error(confidences),
-        "uncorrected_error": error(predictor.confidence.hidden_share(scores)),
-        "audit_calibration_error": round(done["audit"]["calibration_error"], 3),
+        "missing_share": done["missing_share"],
+        "true_missing_share": round(len(case.hidden) / (len(case.hidden) + len(graph.triples)), 4),
+        "looks_complete": done["looks_complete"],
+        **counted(case.hidden),
+        "best": calibration(best, case.hidden),
+        "after_review": calibration(reviewed, case.hidden),
+        "coverage": coverage([triple in case.hidden for triple in triples(written)]),
+        "at_least_0.9": sum(edge.confidence >= 0.9 for edge in written),
         "audit_retrieved": round(done["audit"]["retrieved"] / done["audit"]["held_out"], 3),
         "stages": {stage: round(seconds, 1) for stage, seconds in done["stages"].items()},
     }
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:]:
+    for name in sys.argv[1:] or LISTS:
         record("lists", {name: measure(name)})
