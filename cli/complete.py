@@ -8,7 +8,7 @@ import click
 
 from kgstore.cli.common import Invocation, command
 from kgstore.cli.edges import print_edges
-from kgstore.cli.graph import file_options, print_ingested
+from kgstore.cli.ingest import loading_options, print_directions, print_ingested
 from kgstore.cli.options import CONFIDENCE, COUNT, training_options
 from kgstore.cli.output import line, table
 
@@ -35,7 +35,7 @@ SAMPLE = 50  # edges, whose review gives a precision to within about a tenth
 )
 @click.option("--write", is_flag=True, help="Needed to write to a database with your own graph.")
 @click.option("--dry-run", is_flag=True, help="Store nothing: no facts, model or candidates.")
-@file_options
+@loading_options
 @training_options
 def complete(call: Invocation, files: tuple[Path, ...], **options: Any) -> None:
     """The main job: load FILES, train, and write the missing edges back as candidates."""
@@ -83,6 +83,7 @@ def demo(call: Invocation) -> None:
 def _print_summary(done: "Completion") -> None:
     line(f"Learned from {done.facts:,} facts and {done.rules:,} rules in {done.seconds:.0f} s.")
     line(done.summary)
+    print_directions(done.undirected, done.looks_undirected)
     if not done.edges:
         line("Found nothing: no missing edge reaches the minimum confidence.")
         return

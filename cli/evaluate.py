@@ -5,22 +5,23 @@ from typing import Any
 import click
 
 from kgstore.cli.common import Invocation, command
-from kgstore.cli.options import FILE, SEED, model_options
+from kgstore.cli.options import SEED, TABLE, model_options, reading_options
 from kgstore.cli.output import line, table
 
 METRICS = ("mrr", "mr", "hits@1", "hits@3", "hits@10")
 
 
 @command
-@click.option("--test", type=FILE, required=True, help="True triples that were not trained on.")
-@click.option("--valid", type=FILE, help="Validation triples. Default: those given to train.")
-@click.option("--negatives", type=FILE, help="False test triples: classify, and do not rank.")
-@click.option("--valid-negatives", type=FILE, help="False validation triples.")
+@click.option("--test", type=TABLE, required=True, help="True triples that were not trained on.")
+@click.option("--valid", type=TABLE, help="Validation triples. Default: those given to train.")
+@click.option("--negatives", type=TABLE, help="False test triples: classify, and do not rank.")
+@click.option("--valid-negatives", type=TABLE, help="False validation triples.")
 @click.option(
     "--classify", "classification", is_flag=True, help="Classify, drawing any negatives not given."
 )
 @click.option("--seed", type=SEED, default=0, show_default=True, help="For drawn negatives.")
 @model_options
+@reading_options
 def evaluate(call: Invocation, **options: Any) -> None:
     """Measure a model on test triples: filtered ranking of both ends, or classification."""
     from kgstore.service import evaluation

@@ -1,56 +1,13 @@
-"""ingest, stats, query, content, paths and rules."""
+"""stats, query, content, paths and rules."""
 
 import json
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from kgstore.cli.common import Invocation, command
-from kgstore.cli.options import CONFIDENCE, FILE, together
+from kgstore.cli.options import CONFIDENCE, write_option
 from kgstore.cli.output import line, table
-
-if TYPE_CHECKING:
-    from kgstore.service.graph import Ingested
-
-file_options = together(
-    click.option("--columns", metavar="H,R,T", help="The head, relation and tail columns."),
-    click.option("--names", type=FILE, help="A file of entity ids and display names."),
-    click.option("--relation-names", type=FILE, help="A file of relation ids and display names."),
-    click.option(
-        "--replace", is_flag=True, help="Also remove the ingested facts that these files lack."
-    ),
-)
-write_option = click.option(
-    "--write", is_flag=True, help="Allow changes to a database that holds a graph of your own."
-)
-
-
-@command
-@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
-@file_options
-@write_option
-def ingest(call: Invocation, files: tuple[Path, ...], **options: Any) -> None:
-    """Load facts from files. Facts that are already stored are not added again."""
-    from kgstore.service import graph
-
-    result = graph.ingest(call.session, files, **options)
-    call.show(result, lambda: print_ingested(call, result))
-
-
-def print_ingested(call: Invocation, result: "Ingested") -> None:
-    for file in result.files:
-        columns = f"; columns {', '.join(file.columns)}" if file.columns else ""
-        line(f"{file.path} ({file.format}{columns}): {file.read:,} facts")
-        for reason, rows in file.skipped.items():
-            line(f"  skipped {rows:,}: {reason}")
-    line(
-        f"Read {result.read:,} facts and added {result.added:,} "
-        f"({result.duplicates:,} duplicates, {result.already_stored:,} already stored)."
-    )
-    if result.batch:
-        line(f"Removed {result.removed:,} facts that these files lack.")
-        call.offer_undo(result.batch)
 
 
 @command

@@ -22,7 +22,7 @@ COMMANDS = {
     "demo": "complete",
     "complete": "complete",
     "db": "db",
-    "ingest": "graph",
+    "ingest": "ingest",
     "stats": "graph",
     "query": "graph",
     "content": "graph",

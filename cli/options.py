@@ -11,6 +11,7 @@ import click
 Decorator = Callable[[Any], Any]
 
 FILE = click.Path(path_type=Path, dir_okay=False)
+TABLE = click.Path(path_type=Path)  # Parquet may be a folder
 COUNT = click.IntRange(1, 10**7)
 SEED = click.IntRange(0, 2**31 - 1)
 
@@ -49,6 +50,27 @@ def together(*decorators: Decorator) -> Decorator:
     return apply
 
 
+write_option = click.option(
+    "--write", is_flag=True, help="Allow changes to a database that holds a graph of your own."
+)
+reading_options = together(
+    click.option("--columns", metavar="H,R,T", help="The head, relation and tail columns."),
+    click.option("--encoding", help="Of text files, such as cp1252. Default: UTF-8."),
+    click.option("--separator", help="Between fields, such as ';' or tab, if two could be."),
+    click.option("--header/--no-header", default=None, help="Whether the first row is one."),
+    click.option("--sheet", multiple=True, help="Of a workbook that has several. Repeatable."),
+    click.option(
+        "--where", metavar="CONDITION", help="The rows that are true: label=1, '4>0.5' or all."
+    ),
+    click.option(
+        "--kinds", metavar="HEAD,TAIL", help="Keep the ends' ids apart, as User:5 and Film:5."
+    ),
+    click.option(
+        "--spellings",
+        type=click.Choice(["merge", "keep"]),
+        help="Whether ids such as 1 and 1.0 are one entity.",
+    ),
+)
 force_option = click.option(
     "--force", is_flag=True, help="Overwrite a file that is not kgstore's own, untouched output."
 )
@@ -69,7 +91,7 @@ training_options = together(
         help="fused, complex, relwalk, transe, transr, ptranse, rpe, or a variant of rpe.",
     ),
     click.option("--name", help="Save the model under this name. Default: that of --model."),
-    click.option("--valid", type=FILE, help="Validation triples. Default: hold out some facts."),
+    click.option("--valid", type=TABLE, help="Validation triples. Default: hold out some facts."),
     click.option(
         "--missing",
         type=Number(0, 1, max_open=True),

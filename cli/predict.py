@@ -7,7 +7,7 @@ import click
 
 from kgstore.cli.common import Invocation, command
 from kgstore.cli.edges import print_edges
-from kgstore.cli.options import CONFIDENCE, COUNT, FILE, model_options
+from kgstore.cli.options import CONFIDENCE, COUNT, TABLE, model_options, reading_options
 from kgstore.cli.output import line
 
 
@@ -15,13 +15,14 @@ from kgstore.cli.output import line
 @click.option("--head", help="An entity, by id or name.")
 @click.option("--relation", multiple=True, help="Only this relation. Repeatable.")
 @click.option("--tail", help="An entity, by id or name.")
-@click.option("--queries", type=FILE, help="Triples with ? at one end.")
+@click.option("--queries", type=TABLE, help="Triples with ? at one end.")
 @click.option("--top", type=COUNT, help="Default: 10 for each query, or 100 for the whole graph.")
 @click.option(
     "--min-confidence", type=CONFIDENCE, help="Default: 0 for a query, or 0.05 for the whole graph."
 )
 @click.option("--write", is_flag=True, help="Store the edges as candidates.")
 @model_options
+@reading_options
 def predict(call: Invocation, **options: Any) -> None:
     """List new edges, best first: for a query, a file of queries, or the whole graph."""
     from kgstore.service import prediction

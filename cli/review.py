@@ -1,14 +1,14 @@
 """review, accept, reject, remove, undo and clear."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from kgstore.cli.common import Invocation, command
-from kgstore.cli.graph import write_option
-from kgstore.cli.options import CONFIDENCE, FILE, together
+from kgstore.cli.options import CONFIDENCE, FILE, reading_options, together, write_option
 from kgstore.cli.output import line, table
 from kgstore.records import Triple
 
@@ -36,17 +36,19 @@ _choice_options = together(
     ),
     click.option("--undo", is_flag=True, help="Take back what this same command did last."),
     write_option,
+    reading_options,
 )
 
 
 @command
 @click.argument("file", type=FILE)
 @write_option
-def review(call: Invocation, file: Path, write: bool) -> None:
+@reading_options
+def review(call: Invocation, file: Path, **options: Any) -> None:
     """Apply the accepts and rejects in an edited file from `export candidates`."""
     from kgstore.service import review
 
-    done = review.review(call.session, file, write=write)
+    done = review.review(call.session, file, **options)
 
     def render() -> None:
         line(
@@ -78,11 +80,12 @@ def reject(call: Invocation, **options: Any) -> None:
 @_edge_argument
 @click.option("--file", type=FILE, help="A file of the facts to remove.")
 @write_option
-def remove(call: Invocation, edge: Triple | None, file: Path | None, write: bool) -> None:
+@reading_options
+def remove(call: Invocation, edge: Triple | None, file: Path | None, **options: Any) -> None:
     """Delete facts. `undo` restores them, with their properties."""
     from kgstore.service import review
 
-    _show(call, review.remove(call.session, edge, file, write=write))
+    _show(call, review.remove(call.session, edge, file, **options))
 
 
 @command
@@ -139,11 +142,11 @@ def clear(call: Invocation, **options: Any) -> None:
     call.show(result, render)
 
 
-def _decide(call: Invocation, decision: "Decision", undo: bool, write: bool, **choice: Any) -> None:
+def _decide(call: Invocation, decision: "Decision", **options: Any) -> None:
     from kgstore.service import review
 
-    chosen = review.Choice(**choice)
-    _show(call, review.decide(call.session, decision, chosen, undo=undo, write=write))
+    chosen = review.Choice(**{own.name: options.pop(own.name) for own in fields(review.Choice)})
+    _show(call, review.decide(call.session, decision, chosen, **options))
 
 
 def _show(call: Invocation, outcome: "Outcome") -> None:

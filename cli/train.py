@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from kgstore.cli.common import Invocation, command
-from kgstore.cli.options import training_options
+from kgstore.cli.options import reading_options, training_options
 from kgstore.cli.output import line
 
 if TYPE_CHECKING:
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 @command
 @training_options
+@reading_options
 def train(call: Invocation, **options: Any) -> None:
     """Train a model on the stored graph, and save it."""
     from kgstore.service import training

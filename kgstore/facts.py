@@ -1,10 +1,22 @@
 """Facts as they were read, before they are numbered or stored."""
 
 from dataclasses import dataclass, field
+from typing import Any, Protocol, runtime_checkable
 
 import pandas as pd
 
 COLUMNS = ["head", "relation", "tail"]
+
+
+@runtime_checkable
+class Network(Protocol):
+    """A NetworkX graph of any class."""
+
+    nodes: Any
+    edges: Any
+
+    def is_directed(self) -> bool: ...
+    def is_multigraph(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -17,6 +29,7 @@ class FileReport:
     read: int  # facts, duplicates included
     duplicates: int  # of an earlier row, in this file or one before it
     skipped: dict[str, int] = field(default_factory=dict)  # rows, by reason
+    notes: tuple[str, ...] = ()  # on how it was read
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,3 +41,4 @@ class Facts:
     relation_names: dict[str, str] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)  # each entity's kind, where stated
     reports: tuple[FileReport, ...] = ()
+    undirected: frozenset[str] = frozenset()  # relations whose facts stand for their reverses too

@@ -30,6 +30,7 @@ class Graph:
     relation_names: Mapping[str, str] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)  # each entity's kind, where known
     namespaced: bool = False  # entities are `Label:key`, and a bare key may stand for one
+    undirected: frozenset[str] = frozenset()  # relations whose facts stand for their reverses too
 
     def __post_init__(self) -> None:
         keys = np.sort(self.keys(self.triples))
@@ -80,10 +81,32 @@ class Graph:
         text = repr((list(self.entities), list(self.relations)))
         return sha256(text.encode() + self.triples.tobytes()).hexdigest()[:16]
 
+    @cached_property
+    def is_undirected(self) -> Bools:
+        """For each relation, and then False for the -1 of one that is unknown."""
+        return np.array([*(relation in self.undirected for relation in self.relations), False])
+
+    @cached_property
+    def symmetric(self) -> Self:
+        """With the reverse of each fact of an undirected relation. Models learn from this."""
+        return self.with_triples(self.mirrored(self.triples)) if self.undirected else self
+
+    def mirrored(self, triples: Ints) -> Ints:
+        """These triples, and then the reverses of those that are undirected."""
+        return np.concatenate([triples, triples[self.is_undirected[triples[:, 1]], ::-1]])
+
+    def once_each(self, triples: Ints) -> Ints:
+        """These triples in order, with each undirected pair once, its lower number first."""
+        if not self.undirected:
+            return triples
+        backwards = self.is_undirected[triples[:, 1]] & (triples[:, 0] > triples[:, 2])
+        turned = np.where(backwards[:, None], triples[:, ::-1], triples)
+        return turned[np.sort(np.unique(self.keys(turned), return_index=True)[1])]
+
     def same_as(self, other: "Graph") -> bool:
-        """Whether the facts, their numbering, the names and the labels are all equal."""
-        described = [(g.fingerprint, g.names, g.relation_names, g.labels) for g in (self, other)]
-        return described[0] == described[1]
+        """Whether the facts, their numbering, and all that describes them are equal."""
+        described = ("fingerprint", "names", "relation_names", "labels", "undirected")
+        return all(getattr(self, name) == getattr(other, name) for name in described)
 
     def keys(self, triples: Ints) -> Ints:
         """One number for each triple, which sorts as the triples do."""
@@ -131,7 +154,9 @@ class Graph:
     def extended(self, facts: "Facts") -> Self:
         """This graph with more facts, whose new entities and relations come last."""
         frame = facts.frame
-        ends = dict.fromkeys(end for column in ("head", "tail") for end in frame[column].unique())
+        ends = dict.fromkeys(
+            end for column in ("head", "tail") for end in frame[column].unique().tolist()
+        )
         wider = replace(
             self,
             entities=[*self.entities, *sorted(ends.keys() - self._entity_ids.keys())],

@@ -49,7 +49,7 @@ class Correction:
         return cls(len(own), slope, shift, dict(zip(names.tolist(), shifts.tolist(), strict=True)))
 
     def shifts(self, relations: Sequence[str]) -> Doubles:
-        return self.shift + np.array([self.relation_shifts.get(name, 0.0) for name in relations])
+        return np.array([self.shift + self.relation_shifts.get(name, 0.0) for name in relations])
 
     def apply(self, confidences: Doubles, shifts: Doubles) -> Doubles:
         """`shifts` are those of each edge's relation. A confidence of 0 stays 0."""

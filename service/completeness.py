@@ -29,7 +29,7 @@ def estimate(model: Model) -> Estimate:
     if confidence.completeness is None:
         return Estimate(None, False, "There is no estimate of how much this graph lacks.")
     shares, slight = confidence.completeness.shares, confidence.config.completeness.slight
-    facts = np.bincount(model.trained[:, 1], minlength=len(shares))
+    facts = np.bincount(model.graph.once_each(model.trained)[:, 1], minlength=len(shares))
     lacking = facts @ (shares / (1 - shares))
     share, least, most = (lacking / (lacking + facts.sum())).tolist()
     complete = bool((shares[:, 0] < slight).all())

@@ -3,19 +3,20 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from time import perf_counter
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from kgstore.engine.rules import MIN_JACCARD, support_for
 from kgstore.errors import KgstoreError
+from kgstore.files import read_facts
+from kgstore.files.options import Reading
 from kgstore.models.pipeline.audit import MIN_CONFIDENCE, Audit
 from kgstore.models.pipeline.predictor import BEST_FEW, Scored
 from kgstore.models.training.options import FUSED
 from kgstore.progress import stage
 from kgstore.records import Candidate
 from kgstore.service.arguments import (
-    Columns,
     Count,
     Device,
     File,
@@ -28,21 +29,15 @@ from kgstore.service.arguments import (
     Table,
 )
 from kgstore.service.completeness import missing_shares
-from kgstore.service.graph import (
-    Engine,
-    Ingested,
-    find_rules,
-    ingest_facts,
-    read_source,
-    require_write,
-    write_rules,
-)
+from kgstore.service.graph import Engine, find_rules, require_write, write_rules
 from kgstore.service.inference import Inference
+from kgstore.service.ingestion import Ingested, directions, ingest_facts, with_directions
 from kgstore.service.reasons import explained
 from kgstore.service.registry import Model
 from kgstore.service.runs import write_candidates
 from kgstore.service.session import Session
 from kgstore.service.training import TrainingRequest, fit
+from kgstore.symmetry import seeming_undirected
 
 
 @dataclass(frozen=True)
@@ -68,6 +63,8 @@ class Completion:
     summary: str  # those two in words
     expected_right: float  # among the edges: the sum of their confidences
     reviews: int  # that the confidences allow for
+    undirected: list[str]
+    looks_undirected: list[str]  # and is not marked so
     audit: Audit
     relations: list[RelationYield]
     edges: list[Candidate]
@@ -79,9 +76,10 @@ def complete(
     session: Session,
     facts: Source | None = None,
     *,
-    columns: Columns | None = None,
     names: File | None = None,
     relation_names: File | None = None,
+    undirected: Names = (),
+    directed: Names = (),
     replace: bool = False,
     top: Count = 1000,
     min_confidence: Share | None = None,
@@ -101,18 +99,36 @@ def complete(
     settings: Mapping[str, Any] | None = None,
     partners: Names = (),
     missing: Missing | None = None,
+    **reading: Unpack[Reading],
 ) -> Completion:
     """Add `facts` to the stored graph, and find what it lacks. A dry run stores nothing at all."""
     start, seconds, ingested = perf_counter(), dict[str, float](), None
-    if facts is None and (columns or names or relation_names or replace):
-        raise KgstoreError("--columns, --names, --relation-names and --replace go with a FILE.")
+    given: dict[str, object] = {
+        "names": names,
+        "relation-names": relation_names,
+        "replace": replace or None,
+    }
+    given |= {} if valid is not None else reading
+    if facts is None and (unused := [name for name, own in given.items() if own not in (None, ())]):
+        raise KgstoreError(f"--{unused[0]} goes with a FILE.")
     if dry_run and (write or (facts is not None and engine == "cypher")):
         other = "--write" if write else "--engine cypher on facts that are not yet stored"
         raise KgstoreError(f"--dry-run stores nothing, so it cannot go with {other}. Drop one.")
-    read = None if facts is None else read_source(facts, columns, names, relation_names)
+    read = (
+        None
+        if facts is None
+        else read_facts(
+            facts,
+            names=names,
+            relation_names=relation_names,
+            stored=session.graph,
+            others_follow=valid is not None,
+            **reading,
+        )
+    )
     request = TrainingRequest.of(
         *(model, name, valid, seed, device, time_limit, resume),
-        *(dimension, epochs, settings, partners, missing),
+        *(dimension, epochs, settings, partners, missing, reading),
     )
     if read and not dry_run:
         require_write(session, write, "add these facts to it")
@@ -122,13 +138,18 @@ def complete(
             stale = stored.encode(session.store.stale_facts(read))
             graph = stored.without(stale[stale.min(1) >= 0])
         graph = graph.extended(read) if read else graph
-        request.check(session, graph, stored)  # every mistake is found before anything is stored
+        marks = directions(graph, read, undirected, directed)
+        graph, stored = (with_directions(own, marks) for own in (graph, stored))
+        request = request.checked(session, graph, stored)  # before anything is stored
         wanted = [graph.relations[graph.relation(relation)] for relation in relations]
     if read and not dry_run:
         with stage("ingesting", seconds):
-            ingested = ingest_facts(session, read, replace=replace, write=write)
+            ingested = ingest_facts(session, read, marks, replace=replace, write=write)
         with stage("reading the graph", seconds):
             graph = session.graph()
+    elif marks and not dry_run and (write or session.store.owned):
+        with session.lock():
+            session.store.set_directions(marks)
 
     with stage("mining rules", seconds):
         rules = find_rules(session, graph, engine, support_for(graph), MIN_JACCARD)
@@ -171,6 +192,8 @@ def complete(
         **vars(trained.completeness),
         expected_right=sum(edge.confidence for edge in edges),
         reviews=predictor.correction.reviews,
+        undirected=sorted(graph.undirected.intersection(graph.relations)),
+        looks_undirected=seeming_undirected(graph),
         audit=trained.audit,
         relations=_yields(fitted, chosen, found, listed[:top]),
         edges=edges,

@@ -11,7 +11,7 @@ from kgstore.limits import MAX_IDENTIFIER_BYTES
 from kgstore.models.composers import overlap
 from kgstore.models.composers.methods import FIT, nearest_steps
 from kgstore.records import Candidate, Step
-from kgstore.service.arguments import Count, Device, Share
+from kgstore.service.arguments import Count, Device, Id, Share
 from kgstore.service.definitions import Definition
 from kgstore.service.inference import Inference
 from kgstore.service.reasons import explained
@@ -63,8 +63,8 @@ class Suggestion:
 
 def compose(
     session: Session,
-    *steps: str,
-    name: str,
+    *steps: Id,
+    name: Id,
     method: str = FIT,
     top: Count = 100,
     min_confidence: Share | None = None,

@@ -1,13 +1,14 @@
 """Measuring a model on test triples: ranking, and classification."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from kgstore.adjacency import Ints
 from kgstore.errors import KgstoreError
-from kgstore.files import read_triples
+from kgstore.files import TripleFile
+from kgstore.files.options import Reading
 from kgstore.models.evaluation.classification import Classification, classify, draw_negatives
 from kgstore.models.evaluation.ranking import Metrics, by_category, rank_triples
 from kgstore.progress import log
@@ -27,13 +28,17 @@ def evaluate(
     seed: Seed = 0,
     use: str | None = None,
     device: Device = "auto",
+    **reading: Unpack[Reading],
 ) -> dict[str, Any]:
     """Rank both ends of `test`. With `classification` or any negatives, classify it instead."""
-    files = (test, valid, negatives, valid_negatives)
-    facts = [[] if file is None else read_triples(file) for file in files]
+    given = (test, False), (valid, False), (negatives, True), (valid_negatives, True)
+    files = [
+        None if own is None else TripleFile(own, false=false, **reading) for own, false in given
+    ]
     inference = session.inference(use, device)
     model, definitions = inference.model, inference.definitions
-    judged = definitions.combined({row[1] for rows in facts for row in rows})
+    judged = definitions.combined({own for file in files if file for own in file.relations})
+    facts = [file.matched(judged.graph) if file else [] for file in files]
     tested, held, false, held_false = map(judged.encode, facts)
 
     # A fused predictor's ranker learns from the validation facts. An embedding only stops on them.
@@ -47,7 +52,7 @@ def evaluate(
     _require_some(facts[0], tested[~trained_on], int(trained_on.sum()))
     tested, held = tested[~trained_on], held if valid is not None else model.valid
     true = np.concatenate([*learned, model.valid, held, tested])
-    known = judged.graph.with_triples(true[true.min(1) >= 0])
+    known = judged.graph.with_triples(true[true.min(1) >= 0]).symmetric
 
     result: dict[str, Any] = {"model": model.name, "trained_on": int(trained_on.sum())}
     if classification or negatives is not None or valid_negatives is not None:

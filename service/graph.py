@@ -1,36 +1,21 @@
-"""Loading facts, and asking the graph about itself."""
+"""Asking the graph about itself."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from kgstore.cardinality import CATEGORIES, categories, domain_sizes
 from kgstore.errors import KgstoreError
-from kgstore.facts import Facts, FileReport
-from kgstore.files import facts_from_frame, read_facts
 from kgstore.graph import Graph
 from kgstore.progress import log
 from kgstore.records import Rule, Step
-from kgstore.service.arguments import Columns, Count, File, Share, Source
+from kgstore.service.arguments import Count, Share
 from kgstore.service.session import Session
-from kgstore.store.batches import REPLACE, Batch
 from kgstore.store.walks import RelationPath
 
 Engine = Literal["memory", "cypher"]
-
-
-@dataclass(frozen=True)
-class Ingested:
-    read: int  # rows that held a fact
-    duplicates: int  # of an earlier row
-    added: int
-    already_stored: int
-    files: tuple[FileReport, ...]
-    removed: int = 0  # by `replace`
-    batch: str | None = None  # that records a `replace`, if it changed anything
 
 
 @dataclass(frozen=True)
@@ -42,6 +27,7 @@ class RelationStats:
     tails: int
     cardinality: str  # 1-to-1, 1-to-N, N-to-1 or N-to-N
     symmetry: float  # the share of its facts whose reverse is a fact too
+    undirected: bool
 
 
 @dataclass(frozen=True)
@@ -80,47 +66,6 @@ def require_write(session: Session, write: bool, job: str) -> None:
             f"This database holds a graph of your own, so kgstore writes nothing unasked. "
             f"Add --write to {job}."
         )
-
-
-def ingest(
-    session: Session,
-    facts: Source,
-    *,
-    columns: Columns | None = None,
-    names: File | None = None,
-    relation_names: File | None = None,
-    replace: bool = False,
-    write: bool = False,
-) -> Ingested:
-    """Load a frame, a file or several. All is read first, so that a broken row changes nothing."""
-    read = read_source(facts, columns, names, relation_names)
-    return ingest_facts(session, read, replace=replace, write=write)
-
-
-def read_source(
-    source: Source, columns: Columns | None, names: File | None, relation_names: File | None
-) -> Facts:
-    if not isinstance(source, pd.DataFrame):
-        return read_facts(source, columns=columns, names=names, relation_names=relation_names)
-    if names is not None or relation_names is not None:
-        raise KgstoreError("Give a frame its names in columns such as head_name, not in a file.")
-    return facts_from_frame(source, columns=columns)
-
-
-def ingest_facts(
-    session: Session, facts: Facts, *, replace: bool = False, write: bool = False
-) -> Ingested:
-    """`replace` also removes the ingested facts that these lack, as a batch."""
-    require_write(session, write, "add these facts to it")
-    store = session.store
-    batch = Batch(" ".join(["ingest --replace", *(r.path for r in facts.reports)]), REPLACE)
-    with session.lock():
-        added, removed = store.replace(facts, batch) if replace else (store.ingest(facts), 0)
-    duplicates = sum(report.duplicates for report in facts.reports)
-    distinct, recorded = len(facts.frame), batch.id if replace and added + removed else None
-    return Ingested(
-        distinct + duplicates, duplicates, added, distinct - added, facts.reports, removed, recorded
-    )
 
 
 def stats(session: Session) -> Stats:
@@ -206,6 +151,15 @@ def _relation_stats(graph: Graph) -> list[RelationStats]:
     symmetry = np.bincount(relations, graph.contains(graph.triples[:, ::-1]), count) / sizes
     rows = zip(sizes.tolist(), ends.tolist(), categories(graph), symmetry.tolist(), strict=True)
     return [
-        RelationStats(graph.relations[r], graph.relation_name(r), facts, h, t, CATEGORIES[c], share)
+        RelationStats(
+            graph.relations[r],
+            graph.relation_name(r),
+            facts,
+            h,
+            t,
+            CATEGORIES[c],
+            share,
+            bool(graph.is_undirected[r]),
+        )
         for r, (facts, (h, t), c, share) in enumerate(rows)
     ]

@@ -52,7 +52,7 @@ class Inference:
         self.definitions.reload()
         self._rejections = store.rejections()
         rejected = model.predictor.graph.encode(self._rejections)
-        passed = np.concatenate([model.valid, rejected[rejected.min(1) >= 0]])
+        passed = model.graph.mirrored(np.concatenate([model.valid, rejected[rejected.min(1) >= 0]]))
         self.exclusions = Exclusions(model.predictor.graph.with_triples(passed), model.present)
 
     def exclusions_of(self, composed: ComposedRelation) -> Exclusions:

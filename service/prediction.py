@@ -1,9 +1,12 @@
 """Asking a model for new edges, and for the reasons behind one."""
 
+from typing import Unpack
+
 from kgstore.errors import KgstoreError
-from kgstore.files import read_triples
+from kgstore.files import TripleFile
+from kgstore.files.options import Reading
 from kgstore.records import Candidate
-from kgstore.service.arguments import Count, Device, Names, Share, Table
+from kgstore.service.arguments import Count, Device, Id, Names, Share, Table
 from kgstore.service.inference import TOP_ANSWERS, Explanation
 from kgstore.service.runs import write_candidates
 from kgstore.service.session import Session
@@ -11,9 +14,9 @@ from kgstore.service.session import Session
 
 def predict(
     session: Session,
-    head: str | None = None,
+    head: Id | None = None,
     relation: Names | None = (),
-    tail: str | None = None,
+    tail: Id | None = None,
     *,
     queries: Table | None = None,
     top: Count | None = None,
@@ -21,13 +24,15 @@ def predict(
     write: bool = False,
     use: str | None = None,
     device: Device = "auto",
+    **reading: Unpack[Reading],
 ) -> list[Candidate]:
     """New edges, best first. `write` stores them, in place of earlier answers to the same."""
     relations = tuple(relation or ())
     if queries is not None and (head is not None or tail is not None or relations):
         raise KgstoreError("--queries takes the place of --head, --relation and --tail. Give one.")
-    asked = [] if queries is None else read_triples(queries)
+    file = None if queries is None else TripleFile(queries, **reading)
     inference = session.inference(use, device)
+    asked = file.fitted(inference.model.graph) if file else []
     if asked:
         answers = inference.answer(asked, top or TOP_ANSWERS)
         found: list[Candidate] = [a for a in answers if a.confidence >= (min_confidence or 0)]
@@ -50,9 +55,9 @@ def predict(
 
 def explain(
     session: Session,
-    head: str,
-    relation: str,
-    tail: str,
+    head: Id,
+    relation: Id,
+    tail: Id,
     *,
     use: str | None = None,
     device: Device = "auto",

@@ -3,23 +3,25 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, fields, replace
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 import pandas as pd
 
 from kgstore.facts import COLUMNS
-from kgstore.records import Candidate, Rule, Triple
+from kgstore.files.options import Reading
+from kgstore.records import Candidate, Rule
 from kgstore.service import (
     completion,
     composition,
     evaluation,
     export,
     graph,
+    ingestion,
     prediction,
     review,
     training,
 )
-from kgstore.service.arguments import File, Names, Table, checked
+from kgstore.service.arguments import Edge, File, Names, Table, checked
 from kgstore.service.review import Choice, Outcome
 from kgstore.service.session import Session
 from kgstore.store import Selection
@@ -89,7 +91,7 @@ class Project:
             with self.session.lock():
                 self.session.server.stop()
 
-    ingest = _method(graph.ingest)
+    ingest = _method(ingestion.ingest)
     complete = _method(_framed(completion.complete, Candidate, "edges"))
     train = _method(training.train)
     evaluate = _method(evaluation.evaluate)
@@ -117,25 +119,45 @@ class Project:
         return pd.DataFrame(self.session.store.query(cypher))
 
     @checked
-    def accept(self, edges: Table | Triple, *, undo: bool = False, write: bool = False) -> Outcome:
+    def accept(
+        self,
+        edges: Edge | Table,
+        *,
+        undo: bool = False,
+        write: bool = False,
+        **reading: Unpack[Reading],
+    ) -> Outcome:
         """Turn candidates into facts: every row, or those marked accept if any has a decision."""
-        return review.decide(self.session, "accept", _choice(edges), undo=undo, write=write)
+        return review.decide(
+            self.session, "accept", _choice(edges), undo=undo, write=write, **reading
+        )
 
     @checked
-    def reject(self, edges: Table | Triple, *, undo: bool = False, write: bool = False) -> Outcome:
+    def reject(
+        self,
+        edges: Edge | Table,
+        *,
+        undo: bool = False,
+        write: bool = False,
+        **reading: Unpack[Reading],
+    ) -> Outcome:
         """Remove candidates, and never propose them again. Rows are chosen as by `accept`."""
-        return review.decide(self.session, "reject", _choice(edges), undo=undo, write=write)
+        return review.decide(
+            self.session, "reject", _choice(edges), undo=undo, write=write, **reading
+        )
 
     @checked
-    def remove(self, facts: Table | Triple, *, write: bool = False) -> Outcome:
+    def remove(
+        self, facts: Edge | Table, *, write: bool = False, **reading: Unpack[Reading]
+    ) -> Outcome:
         """Delete facts, as a batch that `undo` restores."""
         chosen = _choice(facts)
-        return review.remove(self.session, chosen.edge, chosen.file, write=write)
+        return review.remove(self.session, chosen.edge, chosen.file, write=write, **reading)
 
     review = _method(review.review)  # last, as it hides the module from the lines below it
 
 
-def _choice(edges: Table | Triple) -> Choice:
+def _choice(edges: Edge | Table) -> Choice:
     return Choice(edge=edges) if isinstance(edges, tuple) else Choice(file=edges)
 
 

@@ -1,6 +1,6 @@
 """A workspace's saved models, and opening one on the graph as it now stands."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
@@ -85,6 +85,7 @@ def save_model(workspace: Workspace, model: Model) -> None:
         training=asdict(model.training),
         entities=list(graph.entities),
         relations=list(graph.relations),
+        undirected=sorted(graph.undirected),
     )
     write_archive(model_path(workspace, model.name), archive)
 
@@ -98,7 +99,8 @@ def open_model(workspace: Workspace, use: str | None, device: str, stored: Graph
     document = archive.document
     entities, relations = document["entities"], document["relations"]
     trained, valid = (archive.tensors[f"facts/{p}"].long().numpy() for p in ("trained", "valid"))
-    graph = stored.renumbered(entities, relations)
+    undirected = stored.undirected.union(document["undirected"])
+    graph = replace(stored.renumbered(entities, relations), undirected=undirected).symmetric
     predictable = graph.with_relations(len(relations))
     same_database = document["database"] == workspace.store.database_id
     needed = SAME_DATABASE_SHARE if same_database else OTHER_DATABASE_SHARE

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-
-import pandas as pd
+from os import PathLike
+from typing import Unpack
 
 from kgstore.errors import KgstoreError
 from kgstore.files import read_review
+from kgstore.files.options import Reading
 from kgstore.files.review import Review
 from kgstore.graph import Graph
 from kgstore.progress import log
@@ -17,6 +18,7 @@ from kgstore.service.graph import require_write
 from kgstore.service.session import Session
 from kgstore.store import Store
 from kgstore.store.batches import Batch
+from kgstore.store.directions import reverses
 from kgstore.store.feedback import Feedback
 from kgstore.store.review import Decision
 from kgstore.store.store import Counts
@@ -89,18 +91,19 @@ def decide(
     *,
     undo: bool = False,
     write: bool = False,
+    **reading: Unpack[Reading],
 ) -> Outcome:
     """Accept or reject the chosen edges as one batch, or `undo` that."""
     named, unmarked = [choice.edge] if choice.edge else None, False
     if choice.file is not None:
-        rows = read_review(choice.file)
+        rows = read_review(choice.file, **reading).checked(session.graph)
         named, unmarked = _marked(rows, decision), rows.is_plain
     require_write(session, write, "record this decision")
     store = session.store
     with session.lock():
         listed = store.confidences()
         known = _vocabulary(store, listed)
-        triples = None if named is None else [_resolve(known, edge) for edge in named]
+        triples = None if named is None else _as_stored(store, known, listed, named)
         asked = (str(choice), session.selection) if triples is None else sorted(set(triples))
         batch = Batch(f"{decision} {choice}", sha256(repr((decision, asked)).encode()).hexdigest())
         if choice.edge and triples:
@@ -118,16 +121,18 @@ def decide(
     return Outcome(decision, undo, recorded, len(edges), edges, changes.skipped, store.feedback())
 
 
-def review(session: Session, edges: Table, *, write: bool = False) -> Reviewed:
+def review(
+    session: Session, edges: Table, *, write: bool = False, **reading: Unpack[Reading]
+) -> Reviewed:
     """Make a file's accepts and rejects, in one transaction."""
-    rows = read_review(edges)
+    rows = read_review(edges, **reading).checked(session.graph)
     rows.require_marks()
     require_write(session, write, "record these decisions")
     store, batch = session.store, Batch(f"review {_title(edges)}")
     with session.lock():
-        known = _vocabulary(store, store.confidences())
+        known = _vocabulary(store, listed := store.confidences())
         accept, reject = (
-            [_resolve(known, edge) for edge in own] for own in (rows.accepted, rows.rejected)
+            _as_stored(store, known, listed, own) for own in (rows.accepted, rows.rejected)
         )
         if both := set(accept) & set(reject):  # under its id in one row, and its name in another
             raise KgstoreError(f"{_shown(min(both))} is both accepted and rejected. Keep one row.")
@@ -148,12 +153,13 @@ def remove(
     file: Table | None = None,
     *,
     write: bool = False,
+    **reading: Unpack[Reading],
 ) -> Outcome:
     """Delete one fact, or those in a file, as one batch."""
     if (edge is None) == (file is None):
         raise KgstoreError("Give exactly one of: HEAD RELATION TAIL, or --file.")
     named = [edge] if edge else []
-    named = named if file is None else read_review(file).facts()
+    named = named if file is None else read_review(file, **reading).checked(session.graph).facts()
     require_write(session, write, "remove facts from it")
     store, batch = session.store, Batch(f"remove {Choice(edge, file)}")
     with session.lock():
@@ -265,6 +271,18 @@ def _resolve(known: Graph, edge: Triple) -> Triple:
     return head, known.relations[known.relation(edge[1])], tail
 
 
+def _as_stored(
+    store: Store, known: Graph, listed: Mapping[Triple, float], edges: Sequence[Triple]
+) -> list[Triple]:
+    """By id. An undirected pair goes the way round in which it was proposed or decided."""
+    triples = [_resolve(known, edge) for edge in edges]
+    if not known.undirected:
+        return triples
+    stored = {*listed, *(edge.triple for edge in store.decided("accept")), *store.rejections()}
+    turned = reverses(stored, known.undirected) - stored
+    return [(t, r, h) if (h, r, t) in turned else (h, r, t) for h, r, t in triples]
+
+
 def _in_range(known: Graph, confidences: Mapping[Triple, float], choice: Choice) -> list[Triple]:
     relations = {known.relations[known.relation(relation)] for relation in choice.relations}
     low, high = choice.min_confidence or 0.0, float("inf") if choice.below is None else choice.below
@@ -274,7 +292,7 @@ def _in_range(known: Graph, confidences: Mapping[Triple, float], choice: Choice)
 
 
 def _title(file: Table) -> str:
-    return "(a frame)" if isinstance(file, pd.DataFrame) else str(file)
+    return str(file) if isinstance(file, str | PathLike) else "(a frame)"
 
 
 def _shown(edge: Triple) -> str:

@@ -4,17 +4,18 @@ import json
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 from time import perf_counter
-from typing import Any, cast
+from typing import Any, Unpack, cast
 
 from filelock import FileLock
 
 from kgstore.adjacency import Ints
 from kgstore.errors import KgstoreError
-from kgstore.files import read_triples
+from kgstore.files import TripleFile
+from kgstore.files.options import Reading
 from kgstore.folders import holding, make_private_folder, write_private_file
 from kgstore.graph import Graph
 from kgstore.models.pipeline.audit import Audit
@@ -47,8 +48,9 @@ class TrainingRequest:
 
     training: Training
     name: str
-    valid: Sequence[Triple]
+    valid_file: TripleFile | None
     resume: bool
+    valid: Sequence[Triple] = ()  # once it has been checked against the graph
 
     @classmethod
     def of(
@@ -65,30 +67,33 @@ class TrainingRequest:
         settings: Mapping[str, Any] | None,
         partners: Iterable[str],
         missing: float | None,
+        reading: Reading,
     ) -> "TrainingRequest":
         named = {"dimension": dimension, "epochs": epochs}
         changes = {**(settings or {}), **{k: v for k, v in named.items() if v is not None}}
         training = Training(model, seed, device, time_limit, changes, tuple(partners), missing)
         training.check()
         file_stem("model", name := model if name is None else name)
-        return cls(training, name, [] if valid is None else read_triples(valid), resume)
+        return cls(training, name, None if valid is None else TripleFile(valid, **reading), resume)
 
-    def check(self, session: Session, graph: Graph, *others: Graph) -> None:
+    def checked(self, session: Session, graph: Graph, *others: Graph) -> "TrainingRequest":
         """Find the other mistakes. A checkpoint may be of `graph` or of one of the `others`."""
         require_trainable(graph, self.training)
-        validation_facts(graph, self.valid)
+        request = replace(self, valid=self.valid_file.matched(graph) if self.valid_file else [])
+        validation_facts(graph.symmetric, request.valid)
         record = self.checkpoints(session) / "job.json"
-        jobs = map(self.description, (graph, *others))
+        jobs = map(request.description, (graph, *others))
         if self.resume and record.exists() and record.read_text(encoding="utf-8") not in jobs:
             raise KgstoreError(
                 f"The checkpoint of {self.name!r} is for other facts or settings. "
                 "Repeat the interrupted command's options, or leave out --resume."
             )
+        return request
 
     def description(self, graph: Graph) -> str:
         """All that a checkpoint depends on."""
         valid = sha256(repr(self.valid).encode()).hexdigest()
-        facts = {"graph": graph.fingerprint, "valid": valid, "device": None}
+        facts = {"graph": graph.symmetric.fingerprint, "valid": valid, "device": None}
         return json.dumps(asdict(self.training) | facts, sort_keys=True)
 
     def checkpoints(self, session: Session) -> Path:
@@ -110,14 +115,15 @@ def train(
     settings: Mapping[str, Any] | None = None,
     partners: Names = (),
     missing: Missing | None = None,
+    **reading: Unpack[Reading],
 ) -> Trained:
     """Train on the stored graph, and save the model as `name`, which defaults to its kind."""
     request = TrainingRequest.of(
         *(model, name, valid, seed, device, time_limit, resume),
-        *(dimension, epochs, settings, partners, missing),
+        *(dimension, epochs, settings, partners, missing, reading),
     )
-    request.check(session, graph := session.graph())
-    return fit(session, graph, request)[1]
+    graph = session.graph()
+    return fit(session, graph, request.checked(session, graph))[1]
 
 
 def fit(
@@ -129,7 +135,10 @@ def fit(
     save: bool = True,
 ) -> tuple[Model, Trained]:
     start, training, name = perf_counter(), request.training, request.name
-    valid = validation_facts(graph, request.valid, quietly=True)
+    graph, rules = graph.symmetric, None if graph.undirected else rules  # those saw one direction
+    valid = graph.with_triples(
+        validation_facts(graph, request.valid, quietly=True)
+    ).symmetric.triples
     with _checkpoints(session, graph, request) if save else nullcontext() as folder:
         predictor = fit_predictor(
             graph, valid, job := TrainingJob(training, folder, session.group), rules

@@ -92,6 +92,16 @@ def bare_cli(tmp_path, monkeypatch):
     return Cli()
 
 
+@pytest.fixture
+def save(tmp_path):
+    def save(content, name="facts.csv"):
+        (path := tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
 @pytest.fixture(scope="module")
 def chromium():
     from playwright.sync_api import sync_playwright

@@ -4,31 +4,18 @@ import gzip
 
 import pandas as pd
 import pytest
+from file_helpers import lines_of, rows
 
 from kgstore.errors import KgstoreError
-from kgstore.files import facts_from_frame, read_facts, read_triples
+from kgstore.files import read_facts, read_triples
 
 FACTS = [("ann", "knows", "bob"), ("bob", "knows", "cy"), ("cy", "likes", "ann")]
 AWKWARD = ["NA", "null", "nan", "007", "1e5", '"Heroes"', '"open', "a`b", "a\\b", "\\u0060", "$x"]
 AWKWARD += ["東京", "x_inverse", "KG_CANDIDATE", "#tag", "a,b;c", "=1+1", "'=1+1", "-5", "a\u2028b"]
 
 
-@pytest.fixture
-def save(tmp_path):
-    def save(content, name="facts.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
-
-
-def rows(facts):
-    return list(facts.frame.itertuples(index=False, name=None))
-
-
 def table(header, row, facts=FACTS):
-    lines = [row.format(h=h, r=r, t=t, i=i, n=i + 1) for i, (h, r, t) in enumerate(facts)]
-    return "\n".join([header, *lines] if header else lines) + "\n"
+    return lines_of(header, row, facts)
 
 
 SAME_GRAPH = {
@@ -72,6 +59,26 @@ SAME_GRAPH = {
     "ConceptNet": table("", '/a/[{r},{h},{t}]\t{r}\t{h}\t{t}\t{{"weight": 1}}'),
     "TinkerPop": table("id,label,inV,outV", "{i},{r},{t},{h}"),
     "ICIJ": table("node_id_start,node_id_end,rel_type,link,start_date", "{h},{t},{r},x,"),
+    "RecBole": table("head_id:token\trelation_id:token\ttail_id:token", "{h}\t{r}\t{t}"),
+    "a line under the header": table("S | P | O\n-- | -- | --", "{h} | {r} | {t}"),
+    "Markdown": table("| from | type | to |\n|:---|---|--:|", "| {h} | {r} | {t} |"),
+    "a comment with commas": table('head,relation,tail\n# by "Bo, May 3, 2024', "{h},{r},{t}"),
+    "a comment with no space": table("#made by Bo, May 3, 2024", "{h},{r},{t}"),
+    "a fact in a comment": table("# ann\tknows\tcy", "{h}\t{r}\t{t}"),
+    "a header in a comment": table("# source,target,type", "{h},{t},{r}"),
+    "a # in a quoted note": table("head,relation,tail,note", '{h},{r},{t},"a\n# b"'),
+    "a count of rows": table("3", "{h} {r} {t}"),
+    "KONECT": table("% asym unweighted", "{h} {r} {t}"),
+    "aligned": table("", "{h}   {r}  {t} "),
+    "double colons": table("", "{h}::{r}::{t}"),
+    "R write.table, spaced": table('"from" "to" "type"', '"{n}" "{h}" "{t}" "{r}"'),
+    "all marked true": table("", "{h},{r},{t},1"),
+    "a time, and then zeros": table("", "{h}\t{r}\t{t}\t{n}4\t0"),
+    "a note first": table("note,source,target,type", "x,{h},{t},{r}"),
+    "a deleted row": table(":ACTION,:START_ID,:END_ID,:TYPE\nD,cy,bob,r", "CREATE,{h},{t},{r}"),
+    "KGTK's literals": table(
+        "node1\tlabel\tnode2\nann\tage\t30\nann\tborn\t^1990", "{h}\t{r}\t{t}"
+    ),
     "KGTK": table("id\tnode1\tlabel\tnode2", "e{i}\t{h}\t{r}\t{t}"),
 }
 
@@ -105,14 +112,14 @@ REFUSED = {
     "two relations": ("source,target,type,label\na,b,r,s\n", "could be .*--columns"),
     "no relation": ("source,target,weight\na,b,1\n", "--columns 1,=RELATION,2"),
     "Gephi, no relation": ("Source,Target,Type\na,b,Undirected\n", "=RELATION"),
-    "relation last": ("drug,disease,relation\na,b,r\n", "cannot tell.*--columns"),
-    "wide": ("a,r,b,x\nc,r,d,y\n", "4 columns.*--columns"),
+    "relation last": ("drug,disease,relation\na,b,r\n", "several ways.*--columns 1,3,2"),
+    "wide": ("a,r,b,x\nc,r,d,y\n", "several ways.*--columns"),
     "true and false": ("a,r,b,1\na,r,c,-1\n", "mark some rows as false"),
     "two separators": ("a,b;r;c,d\ne,f;r;g,h\n", "could separate"),
     "head, tail, relation": (table("", "{h},{t},{r}", CHAIN), "middle.*--columns"),
     "head, tail, weight": (table("", "{h},{t},0.{n}", CHAIN), "middle.*--columns"),
     "unknown header": (table("Kopf,Beziehung,Ziel", "{h},{r},{t}", CHAIN), "header or a fact"),
-    "header below facts": ("a,r,b\nhead,relation,tail\nc,r,d\n", "line 2: .*Move the header"),
+    "header below facts": ("a,r,b\nhead,relation,tail\nc,r,d\n", "line 2: .*looks like a header"),
     "nodes alone": ("id,name,type\n1,Ann,person\n", "only nodes"),
     "numbered by kind": ("head,head_type,relation,tail,tail_type\n7,drug,r,7,gene\n", "two kinds"),
     "long id": ("a,r,b\na,r," + "é" * 2049, "line 2: .*limit of 4,096 bytes"),
@@ -138,7 +145,8 @@ def test_paths_that_hold_no_table(save, tmp_path):
     for path, message in [
         (tmp_path / "gone.tsv", "no file"),
         (tmp_path, "is a folder"),
-        (save("[1,2,3]", "facts.json"), "does not read .json"),
+        (save("[1,2,3]", "facts.json"), "not a whole JSON object"),
+        (save("a,r,b", "facts.zip"), "does not read .zip"),
         (save("a,r,b", "facts.parquet"), "unreadable Parquet"),
     ]:
         with pytest.raises(KgstoreError, match=message):
@@ -284,7 +292,7 @@ def read_frame(request, tmp_path):
         frame.to_parquet(tmp_path / "facts.parquet")
         return read_facts([tmp_path / "facts.parquet"], **options)
 
-    return facts_from_frame if request.param == "frame" else through_parquet
+    return read_facts if request.param == "frame" else through_parquet
 
 
 def test_typed_columns_become_text(read_frame):

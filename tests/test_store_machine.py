@@ -11,7 +11,7 @@ from store_helpers import candidate, facts, rows, run, stored_candidates
 
 from kgstore.errors import KgstoreError
 from kgstore.facts import COLUMNS
-from kgstore.service import graph, review
+from kgstore.service import ingestion, review
 
 # Few edges, so that commands meet on them. The user's own facts keep every name in the graph.
 EDGES = [("a", "r", "b"), ("b", "r", "a"), ("a", "s", "b"), ("b", "r", "b"), ("b", "s", "a")]
@@ -70,8 +70,8 @@ class Commands(RuleBasedStateMachine):
 
     @rule(edges=some_edges, replace=st.booleans())
     def ingest(self, edges, replace):
-        done = graph.ingest_facts(
-            self.workspace, facts(self.ids(edges)), replace=replace, write=True
+        done = ingestion.ingest_facts(
+            self.workspace, facts(self.ids(edges)), {}, replace=replace, write=True
         )
         displaced = {edge: own for edge, own in self.candidates.items() if edge in edges}
         self.state(edges, keeping_added=replace)

@@ -3,6 +3,10 @@
 WITH '' AS wanted
 MATCH (head)-[candidate:KG_CANDIDATE]->(tail)
 WHERE NOT EXISTS { (head)-[fact:!KG_CANDIDATE]->(tail) WHERE type(fact) = candidate.relation }
+  AND NOT EXISTS {
+    MATCH (tail)-[fact:!KG_CANDIDATE]->(head), (known:KgRelation {id: candidate.relation})
+    WHERE type(fact) = candidate.relation AND known.undirected
+  }
 UNWIND CASE WHEN head = tail THEN [head] ELSE [head, tail] END AS entity
 WITH entity, candidate
 WHERE wanted = '' OR any(key IN keys(entity) WHERE toStringOrNull(entity[key]) = wanted)

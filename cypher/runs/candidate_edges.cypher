@@ -5,5 +5,6 @@ WITH head, candidate, tail, coalesce($escaped[candidate.relation], candidate.rel
 RETURN id(candidate) AS number, head.id AS head, candidate.relation AS relation, tail.id AS tail,
        candidate.confidence AS confidence,
        [candidate.run] + coalesce(candidate.earlier_runs, []) AS runs,
-       EXISTS { (head)-[fact]->(tail) WHERE type(fact) = type AND NOT fact:KG_CANDIDATE } AS fact
+       EXISTS { (head)-[fact]->(tail) WHERE type(fact) = type AND NOT fact:KG_CANDIDATE }
+       OR (type IN $undirected AND EXISTS { (tail)-[fact]->(head) WHERE type(fact) = type }) AS fact
 ORDER BY candidate.run DESC

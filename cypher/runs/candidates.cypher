@@ -13,6 +13,6 @@ WHERE NOT EXISTS {
   WHERE CASE WHEN other:KG_CANDIDATE
              THEN $run IS NULL AND other.relation = candidate.relation AND other.run > candidate.run
              ELSE type(other) = type END
-}
+} AND NOT (type IN $undirected AND EXISTS { (tail)-[fact]->(head) WHERE type(fact) = type })
 RETURN head.id AS head, tail.id AS tail, properties(candidate) AS properties
 LIMIT $limit

@@ -1,7 +1,7 @@
 """Gathering one file's facts, batch by batch, within the limits."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -32,13 +32,17 @@ class Collection:
     labels: dict[str, str] = field(default_factory=dict)
     nodes: Counter[str] = field(default_factory=Counter)  # rows in a list of nodes, by id
     relations: set[str] = field(default_factory=set)
+    undirected: set[str] = field(default_factory=set)  # relations that the file says are
+    notes: list[str] = field(default_factory=list)
+    filtered: bool = False  # it has the column that --where tests
+    _undirected: list[pd.DataFrame] = field(default_factory=list)  # edges that the file says are
     _batches: list[pd.DataFrame] = field(default_factory=list)
     _bytes: int = 0
 
-    def add(self, facts: pd.DataFrame) -> None:
+    def add(self, facts: pd.DataFrame, undirected: "pd.Series[bool] | None" = None) -> None:
         """Keep a batch of facts, indexed by row number, unless one is past a limit."""
         self.check_identifiers(facts)
-        self.relations.update(facts["relation"].unique())
+        self.relations.update(facts["relation"].unique().tolist())
         if len(self.relations) > MAX_RELATIONS:
             raise self.complain(
                 f"more relations than the limit of {MAX_RELATIONS:,}. Keep fewer, or use "
@@ -48,6 +52,41 @@ class Collection:
         self._bytes += int(facts.memory_usage(deep=True).sum())
         require_memory(f"Reading {self.path}", _COPIES_IN_MEMORY * self._bytes, "Load less of it.")
         self._batches.append(facts)
+        if undirected is not None:
+            self._undirected.append(facts[undirected])
+
+    def settle_directions(self) -> None:
+        """A relation is undirected if all its edges are. Any other such edge goes both ways."""
+        if not self._undirected:
+            return
+        edges, self._undirected = pd.concat(self._undirected), []
+        counts = edges["relation"].value_counts()
+        whole = counts[counts == self.facts()["relation"].value_counts()[counts.index]].index
+        self.undirected.update(whole)
+        self.add(edges[~edges["relation"].isin(whole)].iloc[:, ::-1].set_axis(COLUMNS, axis=1))
+
+    def keep(self, facts: pd.DataFrame) -> None:
+        self._batches, self.relations = [facts], set(facts["relation"].unique().tolist())
+
+    def rename(
+        self, entities: Mapping[str, str], relations: Mapping[str, str] | None = None
+    ) -> None:
+        """Give some entities, and some relations, other ids."""
+        relations, facts = relations or {}, self.facts()
+        if not entities and not relations:
+            return
+        for column, ids in zip(COLUMNS, (entities, relations, entities), strict=True):
+            facts[column] = facts[column].map(ids).astype(TEXT).fillna(facts[column])
+        self.keep(facts)
+        self.names, self.labels = (_rekeyed(own, entities) for own in (self.names, self.labels))
+        self.nodes = Counter(entities.get(id_, id_) for id_ in self.nodes.elements())
+        self.relation_names = _rekeyed(self.relation_names, relations)
+        self.undirected = {relations.get(id_, id_) for id_ in self.undirected}
+
+    def entities(self) -> set[str]:
+        """Those in its facts."""
+        facts = self.facts()
+        return {*facts["head"].unique().tolist(), *facts["tail"].unique().tolist()}
 
     def check_identifiers(self, batch: pd.DataFrame) -> None:
         faults = []
@@ -68,4 +107,9 @@ class Collection:
     def facts(self) -> pd.DataFrame:
         if not self._batches:
             return pd.DataFrame(columns=COLUMNS, dtype=TEXT)
-        return pd.concat(self._batches)
+        self._batches = [pd.concat(self._batches)]
+        return self._batches[0]
+
+
+def _rekeyed(values: dict[str, str], ids: Mapping[str, str]) -> dict[str, str]:
+    return {ids.get(id_, id_): value for id_, value in reversed(values.items())}

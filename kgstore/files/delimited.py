@@ -1,26 +1,22 @@
 """TSV and CSV files as rows of text."""
 
+import codecs
 import csv
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from io import TextIOWrapper
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 from operator import itemgetter
-from pathlib import Path
+from typing import TextIO
 
 import pandas as pd
 
-from kgstore.files.streams import extension
-from kgstore.files.table import BATCH_ROWS, SAMPLE_ROWS, TEXT, Body, Row, Table, quoted, usual
-from kgstore.files.vocabulary import Header
+from kgstore.errors import KgstoreError
+from kgstore.files.dialect import COMMENT, find_dialect, reason_to_skip
+from kgstore.files.table import BATCH_ROWS, SAMPLE_ROWS, TEXT, Body, Table, option, quoted
 from kgstore.progress import log
 
 MAX_ROW_CHARACTERS = 1_000_000
 MAX_COLUMNS = 20_000
 _BATCH_CHARACTERS = 16_000_000
-_SEPARATORS = "\t,;|"
-_INNER_TAB = re.compile(r"[^,;\s] *+\t")
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
 
@@ -28,69 +24,98 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
 class TextTable(Table):
     """Reads its stream once, so a pipe will do, and never holds more than a batch of it."""
 
-    def __init__(self, path: Path, stream: TextIOWrapper) -> None:
-        super().__init__(str(path), "TSV", "line")
+    def __init__(self, name: str, stream: TextIO, separator: str | None) -> None:
+        super().__init__(name, "TSV", "line")
         self._characters = 0  # read so far
         self._row_start = 0  # the value of `_characters` when the current row began
-        lines = self._read_lines(stream)
-        first: list[str] = []
+        lines, first = self._read_lines(stream), list[str]()
         for line in islice(lines, SAMPLE_ROWS):
             first.append(line)
             self._row_start = self._characters
             if self._characters > MAX_ROW_CHARACTERS:
                 break
         self._lines = chain(first, lines)
-        self._separator = self._choose_separator(first, extension(path))
-        self._quoting = self._separator not in "\t " or _has_quoted_header(first)
-        self.format = "TSV" if self._separator == "\t" else "CSV"
-        self.top = _sample(first, self._separator, self._quoting)
+        self._dialect = find_dialect(self, first, separator)
+        self.format = "TSV" if self._dialect.separator == "\t" else "CSV"
+        self.top, self.comments = (self._dialect.sample(first, kind) for kind in ("", "comment"))
         if not self.top:
             for _ in self._rows():  # says what is broken, if that is why there are no rows
-                self._row_start = self._characters
+                pass
             raise self.error("the file is empty. Give one with a fact in each row.")
-        if not self._quoting and all(_is_quoted(row.cells) for row in self.top):
-            log.warning("%s quotes every field. TSV has no quoting, so the quotes are kept.", path)
+        cells = (cell for row in self.top for cell in row.cells if cell)
+        if not self._dialect.quoting and all(cell[0] == cell[-1] == '"' for cell in cells):
+            log.warning("%s quotes every field. TSV has no quoting, so the quotes are kept.", name)
         if wide := [row for row in self.top if len(row.cells) > MAX_COLUMNS]:
             raise self.error(f"more than {MAX_COLUMNS:,} columns. Export fewer.", wide[0].number)
 
-    def batches(self, body: Body, columns: Sequence[int]) -> Iterator[pd.DataFrame]:
-        width, used = body.width, max(body.used_width, max(columns) + 1)
+    def batches(
+        self, body: Body, columns: Sequence[int], ids: Collection[int]
+    ) -> Iterator[pd.DataFrame]:
+        width, after = body.width, body.after
         pick = itemgetter(*columns, columns[0])  # one more, so that it always gives a tuple
         picked: list[str] = []
         numbers: list[int] = []
-        full = self._characters + _BATCH_CHARACTERS
+        names, full = (
+            {*body.header.cells, ""} if body.header else (),
+            self._characters + _BATCH_CHARACTERS,
+        )
+        starts = {"", COMMENT, "-", "=", "+", ":"}  # of a row that needs a closer look
         for number, cells in self._rows():
-            self._row_start = self._characters
-            if len(cells) != width or number <= body.after or not cells[0].strip() or used > width:
-                if reason := _reason_to_skip(cells, above_header=number < body.after):
-                    self.skipped[reason] += 1
-                if reason or number == body.after:
+            first = cells[0].strip()
+            if len(cells) != width or number <= after or first[:1] in starts or first in names:
+                if number == after or self._is_skipped(body, number, cells):
                     continue
-                if len(cells) < used or (len(cells) != width and "".join(cells[used:]).strip()):
-                    raise self.error(self._wrong_width(cells, used), number)
+                if names and names == {*(own := [cell.strip() for cell in cells]), ""}:
+                    pick = itemgetter(*self._moved(body, own, number, [*columns, columns[0]]))
+                    continue
+                cells = self._fitted(body, number, cells, max(ids) + 1)
             picked += pick(cells)
             numbers.append(number)
             if len(numbers) == BATCH_ROWS or self._characters > full:
-                yield self._batch(body, columns, picked, numbers)
+                yield _batch(columns, picked, numbers)
                 picked, numbers, full = [], [], self._characters + _BATCH_CHARACTERS
-        yield self._batch(body, columns, picked, numbers)
+        yield _batch(columns, picked, numbers)
 
-    def _batch(
-        self, body: Body, columns: Sequence[int], picked: list[str], numbers: list[int]
-    ) -> pd.DataFrame:
-        stride = len(columns) + 1
-        cells = {
-            column: pd.Series(picked[at::stride], dtype=TEXT).str.strip()
-            for at, column in enumerate(columns)
-        }
-        batch = pd.DataFrame(cells).set_axis(pd.Index(numbers, dtype="int64"))
-        if body.header:  # files joined end to end repeat it
-            repeats = (batch == [body.header.cells[column] for column in columns]).all(axis=1)
-            self.skipped["repeated header"] += int(repeats.sum())
-            batch = batch[~repeats]
-        return batch
+    def _is_skipped(self, body: Body, number: int, cells: list[str]) -> bool:
+        reason = reason_to_skip(number, cells) or "above the header" * (number < body.after)
+        if reason := reason or "comment" * (cells[0][:1] == "#" and len(cells) != body.width):
+            self.skipped[reason] += 1
+        return bool(reason)
 
-    def _read_lines(self, stream: TextIOWrapper) -> Iterator[str]:
+    def _moved(self, body: Body, header: list[str], number: int, columns: list[int]) -> list[int]:
+        """Where these columns are below a header that joining two files has left."""
+        self.skipped["repeated header"] += 1
+        if header[: body.used_width] == list(body.header.cells[: body.used_width]):
+            return columns
+        if not body.by_name:
+            ends, relations = body.header.ends(), body.header.relations()
+            parts = (ends[0][0], relations[0], ends[0][1]) if ends and relations else columns[:3]
+            chosen = option("columns", ",".join(map(body.title, parts)))
+            doubt = f"line {number} is a second header, in another order: {quoted(header)}"
+            raise self.ask(doubt, body.rows(*parts), {chosen: "to follow each header"})
+        titles = body.header.cells
+        return [header.index(titles[at]) if titles[at] else at for at in columns]
+
+    def _fitted(self, body: Body, number: int, cells: list[str], needed: int) -> list[str]:
+        """A row of another length, padded. It may differ only by fields that are not read."""
+        used, separator = max(body.used_width, needed), self._dialect.separator
+        if len(cells) >= used and (len(cells) == body.width or not "".join(cells[used:]).strip()):
+            return cells + [""] * (body.width - len(cells))
+        # A separator inside a name, as in `Washington, DC`, would move the fields that follow it.
+        in_name = separator == " " or len({cell[:1] == " " for cell in cells[1:]}) > 1
+        could_be_read = len(cells) >= max(needed, 2) and not in_name and not body.header
+        if could_be_read and body.ragged:
+            return cells + [""] * (body.width - len(cells))
+        remedy = "Mend or remove the row."
+        if len(cells) > used and self._dialect.quoting:
+            remedy = f"Put quotes around a field that holds {separator!r}."
+        if could_be_read:
+            remedy += " Add --columns 1,2,3 if only the first three fields are the fact."
+        raise self.error(
+            f"expected {used} fields and found {len(cells)}: {quoted(cells)}. {remedy}", number
+        )
+
+    def _read_lines(self, stream: TextIO) -> Iterator[str]:
         number = 1
         try:
             while line := stream.readline(MAX_ROW_CHARACTERS + 1):
@@ -102,24 +127,33 @@ class TextTable(Table):
                         number,
                     )
                 if "\0" in line:
-                    raise self.error("a null byte, so this is not text. Save it as UTF-8.", number)
-                yield line.removeprefix("\ufeff")  # left inside by joining files
+                    raise self._undecodable("a null byte", "utf-16-le", number)
+                yield line.removeprefix("\ufeff")  # also left inside by joining files
                 number += 1
-        except UnicodeDecodeError as error:
-            number += error.object.count(b"\n", 0, error.start)
-            message = 'the text is not UTF-8. Save it as UTF-8 ("CSV UTF-8" in Excel).'
-            raise self.error(message, number) from None
+        except UnicodeError as error:
+            read = getattr(error, "object", b"")[: getattr(error, "end", 0) + 1]
+            wide = read.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            doubt = f"the text is not {stream.encoding.upper()}"
+            number += read.count(b"\n", 0, -1)
+            raise self._undecodable(doubt, "utf-16" if wide else "cp1252", number) from None
+
+    def _undecodable(self, doubt: str, likely: str, number: int) -> KgstoreError:
+        return self.error(
+            f"{doubt}. Add --encoding {likely} if Windows saved it so, or name its encoding.",
+            number,
+        )
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         number = 0
         try:
-            for number, cells, last in _split(self._lines, self._separator, self._quoting):
-                if last > number and _swallows_rows(cells, self._separator):
+            for number, cells, last in self._dialect.split(self._lines):
+                if last > number and _swallows_rows(cells, self._dialect.separator):
                     raise self.error(
                         f"a quote opens here and takes in the rows down to line {last}. "
                         'Write a quote that is part of a name as "", inside a quoted field.',
                         number,
                     )
+                self._row_start = self._characters
                 yield number, cells
                 number = last
         except csv.Error as error:
@@ -129,102 +163,13 @@ class TextTable(Table):
                 number + 1,
             ) from None
 
-    def _wrong_width(self, cells: list[str], expected: int) -> str:
-        remedy = "Mend or remove the row."
-        if len(cells) > expected and self._quoting:
-            remedy = f"Put quotes around a field that holds {self._separator!r}."
-        return f"expected {expected} fields and found {len(cells)}: {quoted(cells)}. {remedy}"
 
-    def _choose_separator(self, lines: list[str], suffix: str) -> str:
-        # A tab after a comma, or at the end of a line, is padding.
-        tabbed = 2 * sum(bool(_INNER_TAB.search(line.strip())) for line in lines) > len(lines)
-        if tabbed and suffix != ".csv":
-            return "\t"
-        fits = {mark: _fit(_sample(lines, mark, mark != "\t")) for mark in _SEPARATORS}
-        best = [mark for mark, fit in fits.items() if fit == max(fits.values())]
-        if not any(fits[best[0]][:2]) and _is_spaced(lines, split_otherwise=fits[best[0]][2]):
-            return " "
-        if not any(fits[best[0]]):
-            return "," if suffix == ".csv" else "\t"
-        if best[0] == "\t" and len(best) > 1:
-            best = best[:1] if tabbed else best[1:]
-        if len(best) > 1 and best[1] != "|":
-            raise self.error(
-                f"either {best[0]!r} or {best[1]!r} could separate the fields. "
-                "Add a header row that names the columns."
-            )
-        return best[0]
-
-
-def _split(
-    lines: Iterable[str], separator: str, quoting: bool
-) -> Iterator[tuple[int, list[str], int]]:
-    """Each row's first line, cells and last line."""
-    if not quoting:
-        for number, line in enumerate(lines, 1):
-            yield number, line.split(separator), number
-        return
-    # Strict reading catches stray quotes, but would also refuse padding around a quoted field.
-    pad, mark = " " if separator == "\t" else " \t", re.escape(separator)
-    padded = re.compile(rf'(?<![^{mark}])[{pad}]*+("(?:[^"]|"")*+")[{pad}]*+(?![^{mark}\r\n])')
-    lines = (padded.sub(r"\1", line) if _pads_quotes(line) else line for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    last = 0
-    for cells in reader:
-        yield last + 1, cells or [""], (last := reader.line_num)
-
-
-def _pads_quotes(line: str) -> bool:
-    return '" ' in line or '"\t' in line or '\t"' in line
-
-
-def _sample(lines: list[str], separator: str, quoting: bool) -> list[Row]:
-    """The rows up to the first that is broken, which the full read will report."""
-    rows = []
-    with suppress(csv.Error):
-        for number, cells, _ in _split(lines, separator, quoting):
-            if not _reason_to_skip(cells, above_header=False):
-                rows.append(Row(number, [cell.strip() for cell in cells]))
-    return rows
-
-
-def _fit(rows: list[Row]) -> tuple[bool, int, int]:
-    """How well a separator explains a sample: a header, rows of three or more, rows of two."""
-    widths = [len(row.cells) for row in rows]
-    width = usual([width for width in widths if width > 1])
-    headers = (Header(row.cells[:200]) for row in rows[:20] if len(row.cells) > 1)
-    has_header = any(header.ends() or header.node_ids() for header in headers)
-    agreeing = widths.count(width)
-    return has_header, agreeing if width > 2 and 2 * agreeing >= len(rows) else 0, agreeing
-
-
-def _is_spaced(lines: list[str], *, split_otherwise: int) -> bool:
-    """Whether nearly every row is three words, and few hold any other separator."""
-    rows = _sample(lines, " ", quoting=False)
-    triples = sum(row.filled == 3 for row in rows)
-    return triples >= 0.9 * len(rows) and triples > max(2 * split_otherwise, 1)
-
-
-def _has_quoted_header(lines: list[str]) -> bool:
-    """R quotes every field of a tab-separated file, and shows it by quoting the column names."""
-    first = _sample(lines[:5], "\t", quoting=False)[:1]
-    cells = [cell for row in first for cell in row.cells[:200] if cell]
-    header = Header(cells)
-    known = header.ends() or header.names_relation() or header.node_ids() or header.is_numbered()
-    return bool(known) and _is_quoted(cells)
-
-
-def _is_quoted(cells: list[str]) -> bool:
-    return all(cell[0] == cell[-1] == '"' for cell in cells if cell)
-
-
-def _reason_to_skip(cells: list[str], *, above_header: bool) -> str:
-    if not "".join(cells).strip():
-        return "blank"
-    if above_header:
-        return "above the header"
-    is_remark = len(cells) == 1 and cells[0].startswith("#")
-    return "comment" if is_remark or (cells[0] == "sep=" and len(cells) == 2) else ""  # for Excel
+def _batch(columns: Sequence[int], picked: list[str], numbers: list[int]) -> pd.DataFrame:
+    cells = {
+        column: pd.Series(picked[at :: len(columns) + 1], dtype=TEXT).str.strip()
+        for at, column in enumerate(columns)
+    }
+    return pd.DataFrame(cells).set_axis(pd.Index(numbers, dtype="int64"))
 
 
 def _swallows_rows(cells: list[str], separator: str) -> bool:

@@ -2,67 +2,41 @@
 
 from collections.abc import Sequence
 
-from kgstore.files.table import Body, Row, Table, quoted
+from kgstore.files.table import NUMBER, Body, Row, Table, usual
 from kgstore.files.vocabulary import Header, word
 
 _MAX_TITLE_ROWS = 40
 
 
-def find_body(table: Table, names: Sequence[str] = ()) -> Body:
-    """Split off the header: the row that holds these column names, or else the usual ones."""
-    if table.has_header:
-        return _under(table, 0)
-    rows = table.top[:_MAX_TITLE_ROWS]
-    wanted = {word(name) for name in names}
-    for at, row in enumerate(rows if wanted else ()):
-        if wanted <= set(map(word, row.cells)):
-            return _under(table, at)
-    for at, row in enumerate(rows):
-        header, below = Header(row.cells), table.top[at + 1 :]
-        if row.filled < 2:
-            continue
-        # Rows as wide as this one are more likely facts than a title.
-        wide = [above for above in rows[:at] if above.filled >= min(row.filled, 3)]
-        if header.ends() and header.names_relation():
-            if facts := [above for above in wide if _relation_recurs(above, below)]:
-                raise table.error(
-                    f"this looks like a header, but line {facts[0].number} above it looks like a "
-                    f"fact: {quoted(facts[0].cells)}. Move the header to the top.",
-                    row.number,
-                )
-            return _under(table, at)
-        if not wide and _could_be_header(header, below) and not _relation_recurs(row, below):
-            return _under(table, at)
-    return Body(None, table.top)
-
-
-def _could_be_header(header: Header, below: Sequence[Row]) -> bool:
-    if header.is_numbered():
-        return not header.cells[0].isdigit() or not any(map(_is_numeric, below))
-    return bool(header.ends() or header.names_relation() or header.node_ids())
-
-
-def _is_numeric(row: Row) -> bool:
-    return "".join(row.cells).isdigit()
-
-
-def _relation_recurs(row: Row, below: Sequence[Row]) -> bool:
-    """`head, antonym, tail` is a fact if other rows use `antonym` too."""
-    if row.filled < 3 or not row.cells[0]:
-        return False
-    return any(other.cells[1:2] == row.cells[1:2] and other.cells != row.cells for other in below)
-
-
-def _under(table: Table, at: int) -> Body:
-    (number, cells), below = table.top[at], table.top[at + 1 :]
-    if _has_row_names(cells, below):
-        cells = ["", *cells]
-    return Body(Header(cells), below, number)
-
-
-def _has_row_names(header: list[str], rows: Sequence[Row]) -> bool:
-    """R's write.table numbers each row, and gives that column no name or place in the header."""
-    numbered = all(
-        len(cells) == len(header) + 1 and cells[0].isdigit() and cells[-1] for _, cells in rows
+def find_body(table: Table, names: Sequence[str] = (), headed: bool | None = None) -> Body:
+    """The header holds these `names`, or names all three parts, or is a first row of no facts."""
+    if table.has_header or headed is False:
+        return _under(table, table.top[0]) if table.has_header else Body(Header(), table.top)
+    width = min(usual([row.filled for row in table.top if row.filled > 1]), 3)
+    rows = sorted([*table.top[:_MAX_TITLE_ROWS], *table.comments[:_MAX_TITLE_ROWS]])
+    first = next((row for row in table.top if row.filled >= width), table.top[0])  # below a title
+    below = [row.cells for row in table.top if row.number > first.number]
+    # `head, antonym, tail` is a fact if other rows use `antonym` too.
+    others = (cells for cells in below if cells != first.cells and first.cells[0])
+    is_fact = first.filled > 2 and any(cells[1:2] == first.cells[1:2] for cells in others)
+    for row in rows:
+        header = Header(row.cells)
+        whole = header.ends() and header.relations()
+        named = names and {*map(word, names)} <= {*header.words}
+        if named or (whole and (row.number <= first.number or not is_fact)):
+            return _under(table, row)
+    numbers = [all(map(NUMBER.fullmatch, column)) for column in zip(*below, strict=False)]
+    if any(map(NUMBER.fullmatch, first.cells)):
+        is_header = Header(first.cells).is_numbered() and not (numbers and all(numbers))
+    else:
+        is_header = Header(first.cells).is_known() or (len(below) > 3 and any(numbers))
+    return (
+        _under(table, first) if headed or (is_header and not is_fact) else Body(Header(), table.top)
     )
-    return numbered and len({cells[0] for _, cells in rows}) == len(rows) > 1
+
+
+def _under(table: Table, row: Row) -> Body:
+    below = [own for own in table.top if own.number > row.number]
+    # R's write.table numbers each row, and gives that column no name or place in the header.
+    numbers = {c[0] for _, c in below if len(c) == len(row.cells) + 1 and c[0].isdigit() and c[-1]}
+    return Body(Header([""] * (len(numbers) == len(below) > 1) + row.cells), below, row.number)

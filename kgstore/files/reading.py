@@ -1,117 +1,137 @@
-"""Reading facts from files and frames."""
+"""Reading facts from files, frames and graphs."""
 
-from collections.abc import Iterable, Sequence
-from os import PathLike
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
 from kgstore.errors import KgstoreError
 from kgstore.facts import Facts, FileReport
-from kgstore.files import rdf
+from kgstore.files import doubts, kinds
 from kgstore.files.collection import Collection
-from kgstore.files.columnar import FrameTable
-from kgstore.files.formats import open_table
-from kgstore.files.layout import Columns, find_layout, find_names_layout
-from kgstore.files.plausibility import check_first_row, check_order
-from kgstore.files.streams import extension
+from kgstore.files.formats import File, Source, open_tables, rdf_format
+from kgstore.files.layout import find_layout, find_names_layout
+from kgstore.files.options import Reading, ReadOptions
+from kgstore.files.rdf import collect_rdf
+from kgstore.files.spellings import known_spellings, respellings
 from kgstore.files.table import Table
 from kgstore.files.tabular import collect_table
+from kgstore.graph import Graph
 from kgstore.limits import MAX_RELATIONS
 from kgstore.progress import log
-from kgstore.records import Triple
-
-File = str | PathLike[str]
 
 
 def read_facts(
-    paths: File | Iterable[File],
+    sources: Source | Sequence[File],
     *,
-    columns: Columns = None,
     names: File | None = None,
     relation_names: File | None = None,
+    stored: Callable[[], Graph] = lambda: Graph.from_facts([]),
+    others_follow: bool = False,
+    **reading: Unpack[Reading],
 ) -> Facts:
     """The distinct facts in these files, among which may be lists of nodes, in any order.
 
-    `columns` gives the head, relation and tail by name or by position from 1. A relation written
-    `=name` is the same for every row.
+    `stored` gives the ids that they will join. With `others_follow`, the same options are for
+    further files, so these need not have the column that `where` tests.
     """
-    files = [paths] if isinstance(paths, str | PathLike) else paths
-    facts = _merge([_collect_file(Path(path), columns) for path in files])
+    options = ReadOptions.of(**reading)
+    given = [sources] if isinstance(sources, str) or not isinstance(sources, Sequence) else sources
+    files = [own for source in given for own in _collect(source, options)]
+    _require_facts(files)
+    if options.where and not others_follow and not any(file.filtered for file in files):
+        raise KgstoreError(f"No file has the column {options.where.column!r}. Check --where.")
+    lists = [file for file in files if file.nodes]
+    if options.kinds:
+        kinds.assign_kinds([own for own in lists if not own.relations], options.kinds)
+    elif not options.same_kind:
+        kinds.refuse_two_names(lists)
+    entities = _one_spelling(files, stored, options)
+    facts = _merge(files, entities)
     if names is not None:
-        facts.names.update(_read_names(Path(names), facts.frame[["head", "tail"]]))
+        facts.names.update(_read_names(Path(names), entities, options))
     if relation_names is not None:
-        facts.relation_names.update(_read_names(Path(relation_names), facts.frame[["relation"]]))
+        relations = {relation for file in files for relation in file.relations}
+        plain = replace(options, kinds=())
+        facts.relation_names.update(_read_names(Path(relation_names), relations, plain))
     return facts
 
 
-def facts_from_frame(frame: pd.DataFrame, *, columns: Columns = None) -> Facts:
-    """The distinct facts in a frame, whose columns are found as a file's are."""
-    return _merge([_collect(FrameTable(frame), columns)])
+def _collect(source: Source, options: ReadOptions) -> list[Collection]:
+    if format := rdf_format(source):
+        return [collect_rdf(Path(str(source)), format)]
+    return [_collect_checked(table, options) for table in open_tables(source, options)]
 
 
-def read_triples(source: File | pd.DataFrame) -> list[Triple]:
-    """Every row in order, duplicates included: for validation, test and query files."""
-    if isinstance(source, pd.DataFrame):
-        found = _collect(FrameTable(source), None, whole_graph=False)
-    else:
-        found = _collect_file(Path(source), None, whole_graph=False)
-    if (facts := found.facts()).empty:
-        raise KgstoreError(
-            f"{found.path} holds no triples. Give a head, relation and tail in each row."
-        )
-    heads, relations, tails = (facts[column].tolist() for column in facts)
-    return list(zip(heads, relations, tails, strict=True))
-
-
-def _collect_file(path: Path, columns: Columns, *, whole_graph: bool = True) -> Collection:
-    if extension(path) in rdf.FORMATS:
-        return rdf.collect_rdf(path)
-    with open_table(path) as table:
-        return _collect(table, columns, whole_graph=whole_graph)
-
-
-def _collect(table: Table, columns: Columns, *, whole_graph: bool = True) -> Collection:
-    layout = find_layout(table, columns)
-    found = collect_table(table, layout)
-    # A few queries or test triples are too unlike a graph to be judged by its shape.
-    if whole_graph and layout.edges and layout.edges.by_position:
-        check_order(table, found.facts())
-        if not layout.body.header:
-            check_first_row(table, found.facts())
+def _collect_checked(table: Table, options: ReadOptions) -> Collection:
+    layout = find_layout(table, options)
+    found = collect_table(table, layout, options)
+    if not found.relations:
+        return found
+    if not table.has_header:
+        doubts.check_later_headers(table, found.facts(), found.relations)
+    if layout.by_position:
+        doubts.check_order(table, layout, found.facts())
+    if not layout.body.header and options.header is None:
+        doubts.check_first_row(table, layout, found.facts())
+    if not (options.kinds or options.same_kind):
+        kinds.check_numbered_ends(table, layout, found)
+    found.settle_directions()
     return found
 
 
-def _merge(files: Sequence[Collection]) -> Facts:
+def _require_facts(files: Sequence[Collection]) -> None:
     for file in files:
-        if not (file.relations or file.nodes or file.names):
+        if not (file.relations or file.nodes or file.names or file.filtered):
             raise file.complain(
                 "there are no facts in it. Leave it out, or if it is another file's header, "
                 "join the two.",
                 None,
             )
     if not (relations := {relation for file in files for relation in file.relations}):
+        paths = ", ".join(dict.fromkeys(file.path for file in files)) or "what was given"
+        cause = "only nodes or names. Give the file of edges too, or if these are edges, name "
+        cause += "their columns with --columns"
+        cause = "as no row meets --where" if any(file.filtered for file in files) else cause
         raise KgstoreError(
-            f"There are no facts in {', '.join(file.path for file in files)}, only nodes or names. "
-            "Give the file of edges too, or if these are edges, name their columns with --columns."
+            f"There are no facts in {paths}, {cause if files else 'which is empty'}."
         )
     if len(relations) > MAX_RELATIONS:
         raise KgstoreError(
             f"These files have {len(relations):,} relations and the limit is {MAX_RELATIONS:,}. "
             "Keep fewer."
         )
+
+
+def _one_spelling(
+    files: Sequence[Collection], stored: Callable[[], Graph], options: ReadOptions
+) -> set[str]:
+    """Spell each id in one way, and give the entities that are in a fact."""
+    used = set[str]().union(*(file.entities() for file in files))
+    listed = used.union(*(file.nodes for file in files))
+    entities = respellings(listed, lambda: stored().entities, options.spellings)
+    every = set[str]().union(*(file.relations for file in files))
+    relations = respellings(every, lambda: stored().relations, options.spellings)
+    for file in files:
+        file.rename(entities, relations)
+    if changed := len(entities) + len(relations):
+        log.info("Read %d ids as other spellings of ids that are already there.", changed)
+    return {entities.get(id_, id_) for id_ in used} if entities else used
+
+
+def _merge(files: Sequence[Collection], entities: set[str]) -> Facts:
     frames = [file.facts() for file in files]
     frame = pd.concat(frames, ignore_index=True)
     repeated = frame.duplicated().to_numpy()
     by_file = np.split(repeated, np.cumsum([len(part) for part in frames])[:-1])
-    listed = any(file.nodes for file in files)
-    entities = _distinct(frame[["head", "tail"]]) if listed else set()
-    reports = tuple(
-        _report(file, len(repeats), int(repeats.sum()), entities)
-        for file, repeats in zip(files, by_file, strict=True)
+    facts = Facts(
+        frame[~repeated].reset_index(drop=True),
+        reports=tuple(_report(*own, entities) for own in zip(files, by_file, strict=True)),
+        undirected=frozenset().union(*(file.undirected for file in files)),
     )
-    facts = Facts(frame[~repeated].reset_index(drop=True), reports=reports)
     # What a list of nodes says outranks what an edge says in passing, and earlier outranks later.
     for file in sorted(files, key=lambda file: not file.nodes)[::-1]:
         facts.names.update(file.names)
@@ -120,24 +140,27 @@ def _merge(files: Sequence[Collection]) -> Facts:
     return facts
 
 
-def _report(file: Collection, read: int, duplicates: int, entities: set[str]) -> FileReport:
+def _report(file: Collection, repeated: np.ndarray, entities: set[str]) -> FileReport:
     file.skipped["node in no fact"] = len(file.nodes.keys() - entities)
     file.skipped["repeated node"] = file.nodes.total() - len(file.nodes)
-    return FileReport(file.path, file.format, file.columns, read, duplicates, dict(+file.skipped))
+    counts = len(repeated), int(repeated.sum()), dict(+file.skipped)
+    return FileReport(file.path, file.format, file.columns, *counts, tuple(file.notes))
 
 
-def _read_names(path: Path, named: pd.DataFrame) -> dict[str, str]:
-    if extension(path) in rdf.FORMATS:
-        found = rdf.collect_rdf(path)
+def _read_names(path: Path, ids: set[str], options: ReadOptions) -> dict[str, str]:
+    if format := rdf_format(path):
+        found = [collect_rdf(path, format)]
     else:
-        with open_table(path) as table:
-            found = collect_table(table, find_names_layout(table))
-    if found.names.keys().isdisjoint(_distinct(named)):
+        bare = ids | {id_.partition(":")[2] for id_ in ids} if options.kinds else ids
+        tables = open_tables(path, options)
+        found = [collect_table(own, find_names_layout(own, bare), options) for own in tables]
+    if options.kinds and all(ids.isdisjoint(own.names) for own in found):
+        kinds.assign_kinds(found, options.kinds)
+    names = {id_: name for own in found[::-1] for id_, name in own.names.items()}
+    spelled = known_spellings(names.keys(), ids, options.spellings)
+    names = {spelled.get(id_, id_): name for id_, name in names.items()}
+    if ids.isdisjoint(names):
         log.warning("%s names nothing in these facts. Is its first column the id?", path)
-    if repeats := found.nodes.total() - len(found.nodes):
+    if repeats := sum(own.nodes.total() - len(own.nodes) for own in found):
         log.warning("%s repeats an id in %d rows. The first name stands.", path, repeats)
-    return found.names
-
-
-def _distinct(frame: pd.DataFrame) -> set[str]:
-    return {value for column in frame for value in frame[column].unique().tolist()}
+    return names

@@ -2,25 +2,26 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from os import PathLike
-from pathlib import Path
+from typing import Unpack
 from urllib.parse import quote, unquote
 
 import pandas as pd
 
 from kgstore.errors import KgstoreError
 from kgstore.facts import COLUMNS
-from kgstore.files import rdf
-from kgstore.files.columnar import FrameTable, ParquetTable
-from kgstore.files.formats import open_table
+from kgstore.files.formats import Source, open_tables, rdf_format
 from kgstore.files.headers import find_body
-from kgstore.files.reading import read_triples
+from kgstore.files.kinds import prefixed
+from kgstore.files.layout import find_layout
+from kgstore.files.options import Reading, ReadOptions
+from kgstore.files.readings import columns_option
 from kgstore.files.spreadsheet import GUARD_COLUMN, unguard
-from kgstore.files.streams import extension
-from kgstore.files.table import TEXT, Body, Table, quoted
-from kgstore.files.vocabulary import word
+from kgstore.files.table import TEXT, Body, Table, question, quoted
+from kgstore.files.triples import better_order, read_triples, respelled
+from kgstore.files.vocabulary import Header, word
+from kgstore.graph import Graph
 from kgstore.records import Candidate, Triple
 
 _ACCEPT = {"accept", "accepted", "yes", "y", "true", "1"}
@@ -47,6 +48,20 @@ class Review:
     accepted: list[Triple] = field(default_factory=list)
     rejected: list[Triple] = field(default_factory=list)
     undecided: list[Triple] = field(default_factory=list)  # blank, or the file has no such column
+    places: tuple[int, ...] = ()  # of the head, relation and tail, if no header names them
+
+    def checked(self, graph: Callable[[], Graph]) -> "Review":
+        """With the graph's spellings. Refused if its columns seem to be in another order."""
+        groups = self.accepted, self.rejected, self.undecided
+        rows = [row for group in groups for row in group]
+        if self.places and rows and (order := better_order(graph(), rows)):
+            answer = {columns_option(*(self.places[at] for at in order)): "to read them so"}
+            doubt = f"{self.source}: its columns fit the graph only in another order"
+            raise KgstoreError(question(doubt, rows, answer))
+        if all("".join(row).isascii() and not "|".join((*row, "")).count(".0|") for row in rows):
+            return self
+        accepted, rejected, undecided = (respelled(graph(), own, None) for own in groups)
+        return replace(self, accepted=accepted, rejected=rejected, undecided=undecided)
 
     @property
     def is_plain(self) -> bool:
@@ -92,34 +107,19 @@ def review_table(candidates: Sequence[Candidate]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_EXPORTED)
 
 
-def read_review(source: str | PathLike[str] | pd.DataFrame) -> Review:
+def read_review(source: Source, **reading: Unpack[Reading]) -> Review:
     """Read an export of candidates after editing, or any file or frame of triples."""
-    if isinstance(source, pd.DataFrame):
-        review, others = _read(_frame_table(source))
+    options = ReadOptions.of(**reading)
+    for table in () if rdf_format(source) else open_tables(source, options):
+        if table.has_header and Header(table.top[0].cells).marked("head"):
+            break
+        review, others = _read(table, options)
+        if not isinstance(source, pd.DataFrame):
+            return review
         # Its rows were chosen in Python, so only the columns that may hold decisions count.
         marked = [name for name, cells in others if word(name) == "decision" or _are_marks(cells)]
         return replace(review, other_columns=tuple(name for name in marked if name != "joined"))
-    if extension(Path(source)) in rdf.FORMATS:
-        return Review(str(source), (), undecided=read_triples(source))
-    with open_table(Path(source)) as table:
-        if isinstance(table, ParquetTable):  # its other columns may hold anything
-            return _read(_frame_table(pd.read_parquet(source), str(source)))[0]
-        return _read(table)[0]
-
-
-def _frame_table(frame: pd.DataFrame, name: str = "The frame") -> Table:
-    """With every column but the ids as text."""
-    parts = [
-        cells if title in COLUMNS else cells.astype(object).where(cells.notna(), "").map(_text)
-        for title, cells in frame.items()
-    ]
-    table = FrameTable(pd.concat(parts, axis=1) if parts else frame)
-    table.name = name
-    return table
-
-
-def _text(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value).strip()
+    return Review(str(source), (), undecided=read_triples(source, **reading))
 
 
 def _are_marks(cells: "pd.Series[str]") -> bool:
@@ -127,17 +127,24 @@ def _are_marks(cells: "pd.Series[str]") -> bool:
     return len(values) > 1 and values <= {*_ACCEPT, *_REJECT, "x", ""}
 
 
-def _read(table: Table) -> tuple[Review, list[tuple[str, "pd.Series[str]"]]]:
+def _read(table: Table, options: ReadOptions) -> tuple[Review, list[tuple[str, "pd.Series[str]"]]]:
     """The review, and the name and cells of each column beside the head, relation and tail."""
-    body, places = _find_columns(table)
-    cells = pd.concat([*table.batches(body, range(body.width))] or [_no_rows(body.width)])
-    if body.header and GUARD_COLUMN in body.header.cells:
+    body, places = _find_columns(table, options)
+    batches = table.batches(body, range(body.width), [at for at in places[:3] if at >= 0])
+    cells = pd.concat([*batches] or [_no_rows(body.width)])
+    if GUARD_COLUMN in body.header.cells:
         cells = cells.apply(unguard)
+    if places[1] < 0:
+        cells[body.width], places[1] = options.columns[1][1:], body.width
+    for at, kind in zip(places[:3:2], options.kinds, strict=False):
+        cells[at] = prefixed(cells[at], pd.Series(kind, cells.index, TEXT))
     others = [
         at for at in range(body.width) if at not in places[:3] and _counts(body, at, cells[at])
     ]
     notes = [at for at in others if at != places[3] and body.title(at) not in _NAMES]
-    review, decided = Review(table.name, tuple(map(body.title, others))), dict[Triple, bool]()
+    guessed = () if body.header.ends() or options.columns else tuple(places[:3])
+    review = Review(table.name, tuple(map(body.title, others)), places=guessed)
+    decided: dict[Triple, bool] = {}
     rows = cells.reindex(columns=[*cells, -1], fill_value="")[places + notes].itertuples()
     for number, head, relation, tail, decision, key, *remarks in rows:
         edge = _restore(table, number, (head, relation, tail), key)
@@ -163,10 +170,24 @@ def _read(table: Table) -> tuple[Review, list[tuple[str, "pd.Series[str]"]]]:
     return review, [(body.title(at), cells[at]) for at in others]
 
 
-def _find_columns(table: Table) -> tuple[Body, list[int]]:
+def _find_columns(table: Table, options: ReadOptions) -> tuple[Body, list[int]]:
     """Where the head, relation, tail, decision and key are. -1 is for one that is absent."""
-    body = find_body(table, COLUMNS)
-    if header := body.header:
+    body = find_body(table, COLUMNS, options.header)
+    exported = body.header.named("key") and body.header.named("decision")
+    if (
+        options.columns
+        and not exported
+        and (edges := (layout := find_layout(table, options)).edges)
+    ):
+        body, middle = layout.body, -1 if isinstance(edges.relation, str) else edges.relation.id
+        places = [edges.head.id, middle, edges.tail.id]
+        spare = [at for at in range(body.width) if at not in places]
+        return body, [
+            *places,
+            [*(body.header.named("decision") if body.header else spare), -1][0],
+            -1,
+        ]
+    if (header := body.header) and not header.is_numbered():
         (head, tail), relation = (header.ends() or [(-1, -1)])[0], header.relations()
         places = [head, *(header.named("relation") or relation or [-1])[:1], tail]
         # An export's names must not stand in for its ids, since two entities may share one.

@@ -5,18 +5,16 @@ from collections.abc import Sequence
 
 EndColumns = tuple[int, int]
 
-# Each tier holds (head, tail) words. A lower tier counts only where no higher one is present,
+# (head, tail) words. A loose pair counts only beside a relation and for want of a usual one,
 # since `start` and `end` are as often dates, and `x` and `y` a place on the screen.
-_END_WORDS = (
-    (
-        *(("head", "tail"), ("subject", "object"), ("subj", "obj"), ("sub", "obj")),
-        *(("source", "target"), ("source", "destination"), ("source", "dest"), ("from", "to")),
-        *(("src", "dst"), ("src", "dest"), ("src", "tgt"), ("src", "trg")),
-        *(("node1", "node2"), ("entity1", "entity2"), ("nodea", "nodeb"), ("entitya", "entityb")),
-        *(("outv", "inv"), ("vertex1", "vertex2"), ("nodeidstart", "nodeidend")),
-    ),
-    (("start", "end"), ("s", "o"), ("h", "t"), ("e1", "e2"), ("item", "value")),
+_USUAL_ENDS = (
+    *(("head", "tail"), ("subject", "object"), ("subj", "obj"), ("sub", "obj"), ("pre", "post")),
+    *(("source", "target"), ("source", "destination"), ("source", "dest"), ("from", "to")),
+    *(("src", "dst"), ("src", "dest"), ("src", "tgt"), ("src", "trg")),
+    *(("node1", "node2"), ("entity1", "entity2"), ("nodea", "nodeb"), ("entitya", "entityb")),
+    *(("outv", "inv"), ("vertex1", "vertex2"), ("nodeidstart", "nodeidend")),
 )
+_LOOSE_ENDS = (("start", "end"), ("s", "o"), ("h", "t"), ("e1", "e2"), ("item", "value"))
 # PrimeKG's `x_index` is unique where its `x_id` is not, and an id is where a name is not.
 _KEY_SUFFIXES = ("index", "id", "nodeid", "entityid", "uri", "key", "", "node", "entity")
 NAME_SUFFIXES = ("name", "label")
@@ -37,9 +35,10 @@ _MARKS = {
     "tail": r".*:END_ID\b.*|~to|_end",
     "relation": r".*:TYPE|~label|_type|type\(\w+\)",
     "id": r".*:ID\b.*|~id|_id",
+    "node": r".*:ID\b.*|~id|_labels",
     "kind": r".*:LABEL|~label|_labels",
 }
-_PROPERTY_TYPE = re.compile(r":(string|int|long|float|double)\b.*", re.IGNORECASE)
+_PROPERTY_TYPE = re.compile(r":(string|token|int|long|float|double)\b.*", re.IGNORECASE)
 
 
 def word(cell: str) -> str:
@@ -56,9 +55,15 @@ def id_space(cell: str) -> str:
 class Header:
     """A row of cells, read as the names of columns. Methods give positions, from 0."""
 
-    def __init__(self, cells: Sequence[str]) -> None:
+    def __init__(self, cells: Sequence[str] = ()) -> None:
         self.cells = tuple(cell.strip() for cell in cells)
         self.words = [word(cell) for cell in self.cells]
+
+    def __bool__(self) -> bool:
+        return bool(self.cells)
+
+    def is_known(self) -> bool:
+        return bool(self.ends() or self.names_relation() or self.node_ids() or self.is_numbered())
 
     def named(self, *words: str) -> list[int]:
         """The columns with these names, in the order of the names."""
@@ -70,17 +75,14 @@ class Header:
 
     def ends(self) -> list[EndColumns]:
         """Every equally good choice of head and tail columns."""
-        if marked := _pairs(self.marked("head"), self.marked("tail")):
+        if (marked := _pairs(self.marked("head"), self.marked("tail"))) or self.marked("node"):
             return marked
-        usual, loose = _END_WORDS
-        if found := [pair for words in usual for pair in self._best_pairs(*words)]:
-            return found
-        if self.relations() and (not self.node_ids() or self.names_relation()):
-            found = [pair for words in loose for pair in self._best_pairs(*words)]
-            if found := found or self._best_pairs("x", "y", bare=False):
-                return found
-        heads, tails = ({*side} for side in zip(*usual, strict=True))
-        return _pairs(self.named(*sorted(heads)), self.named(*sorted(tails)))
+        found = [pair for words in _USUAL_ENDS for pair in self._best_pairs(*words)]
+        if not found and self.relations() and (not self.node_ids() or self.names_relation()):
+            found = [pair for words in _LOOSE_ENDS for pair in self._best_pairs(*words)]
+            found = found or self._best_pairs("x", "y", bare=False)
+        heads, tails = ({*side} for side in zip(*_USUAL_ENDS, strict=True))
+        return found or _pairs(self.named(*sorted(heads)), self.named(*sorted(tails)))
 
     def relations(self, *, without: Sequence[int] = ()) -> list[int]:
         """Every equally good choice of relation column."""

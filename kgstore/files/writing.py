@@ -53,6 +53,10 @@ def write_facts(path: Path, graph: Graph, *, with_names: bool = False) -> None:
     frame = pd.DataFrame()
     for column, vocabulary, numbers in zip(COLUMNS, ids, graph.triples.T, strict=True):
         frame[column] = pd.array(list(vocabulary), dtype=TEXT).take(numbers)
+    if format == ".tsv" and (hashed := frame["head"].str.match("##? ")).any():
+        raise KgstoreError(
+            f"{quoted([frame['head'][hashed].iloc[0]])} would read as a comment. Use .csv."
+        )
     if format != ".parquet" and (frame == COLUMNS).all(axis=1).any():
         raise KgstoreError(f"The fact {quoted(COLUMNS)} would read as a header. Use .parquet.")
     for column, known in zip(COLUMNS, names, strict=True) if with_names else ():
@@ -124,7 +128,7 @@ def _fields(column: pa.ChunkedArray, separator: str) -> pa.ChunkedArray:
     if separator == "\t":
         return pc.replace_substring_regex(text, r"[\t\r\n]", " ")
     enclosed = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(text, r'[",;\t\r\n]'), enclosed, text)
+    return pc.if_else(pc.match_substring_regex(text, r'[",;\t\r\n]|^#'), enclosed, text)
 
 
 @contextmanager

@@ -121,7 +121,7 @@ def _entity_writes(view: View, facts: Facts, added: list[str]) -> Iterator[Write
 def _relation_writes(view: View, facts: Facts, relations: list[str]) -> Iterator[Write]:
     recorded = relation_names(view)
     rows = [
-        (relation, view.type_of(relation), name)
+        (relation, view.type_of(relation), name, relation in view.undirected or None)
         for relation in {*relations, *view.types}
         for name in [facts.relation_names.get(relation) or recorded.get(relation)]
         if name != recorded.get(relation) or (view.owned and relation not in recorded)

@@ -1,7 +1,7 @@
 """Candidates, runs and rules as Neo4j properties, which hold no maps and no nested lists."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from dataclasses import asdict
 from typing import Any
 
@@ -11,10 +11,11 @@ Properties = dict[str, Any]
 
 
 def candidate_properties(
-    candidate: Candidate, run: Run, rank: int, type_of: Callable[[str], str]
+    candidate: Candidate, run: Run, rank: int, type_of: Callable[[str], str], undirected: Set[str]
 ) -> Properties:
     """`cited` repeats the facts in `evidence` as one flat list, since Cypher cannot parse JSON."""
     facts = dict.fromkeys(fact for walk in candidate.evidence for fact in _facts(walk))
+    facts |= dict.fromkeys((t, r, h) for h, r, t in facts if r in undirected)  # either is stored
     return {
         "relation": candidate.relation,
         "relation_name": candidate.relation_name or candidate.relation,

@@ -76,6 +76,7 @@ def read_graph(view: View, only: Sequence[str] = (), *, ingested_only: bool = Fa
         relation_names={r: n for r, n in relation_names(view).items() if r in pairs and n != r},
         labels={entity: nodes.labels[entity] for entity in entities if entity in nodes.labels},
         namespaced=not view.owned,
+        undirected=view.undirected,
     )
 
 
@@ -90,6 +91,7 @@ def read_vocabulary(view: View, more_relations: Sequence[str] = ()) -> Graph:
         relation_names=relation_names(view),
         labels=nodes.labels,
         namespaced=not view.owned,
+        undirected=view.undirected,
     )
 
 

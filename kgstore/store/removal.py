@@ -9,6 +9,7 @@ from kgstore.records import Triple
 from kgstore.store import batches, review
 from kgstore.store.batches import Batch
 from kgstore.store.candidates import Proposals, take_candidates_of
+from kgstore.store.directions import reverses
 from kgstore.store.review import Changes
 from kgstore.store.view import View
 
@@ -19,7 +20,8 @@ def remove(
     view: View, triples: Sequence[Triple], batch: Batch, *, ingested_only: bool = False
 ) -> Changes:
     """Delete every relationship that states one of these facts."""
-    distinct = list(dict.fromkeys(triples))
+    undirected = frozenset() if ingested_only else view.undirected  # a file says which way round
+    distinct = list(dict.fromkeys([*triples, *sorted(reverses(triples, undirected))]))
     found = view.run("removal/find", edges=view.addresses(distinct), ingested_only=ingested_only)
     # Facts of one relation that have equal properties share a record.
     groups: dict[object, list[tuple[int, Triple]]] = defaultdict(list)
@@ -37,7 +39,10 @@ def remove(
     view.run("review/delete_relationships", numbers=[row["number"] for row in found])
     removed = {distinct[row["place"]] for row in found}
     batches.count(view, batch, "removed", len(removed))
-    return Changes.of(distinct, {"not a fact": set(distinct) - removed})
+    absent = set(triples) - removed - reverses(removed, undirected)
+    return Changes.of(
+        (own for own in distinct if own in removed or own in absent), {"not a fact": absent}
+    )
 
 
 def set_aside_unused(view: View, triples: Sequence[Triple]) -> Proposals:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from kgstore.records import Candidate, Run, Triple
 from kgstore.store import batches
 from kgstore.store.candidates import revise_candidates, stored_candidates
+from kgstore.store.directions import reverses
 from kgstore.store.feedback import forget_reviews
 from kgstore.store.properties import candidate_properties, run_properties, to_run
 from kgstore.store.review import existing_facts, rejected_edges
@@ -24,23 +25,28 @@ def write_run(
 
     The graph may have changed since they were predicted, so this is checked under the lock.
     """
-    rejected = {edge.triple for edge in rejected_edges(view)}
+    barred = {edge.triple for edge in rejected_edges(view)}
+    barred |= reverses(barred, view.undirected)
     entities = view.entities.numbers
     fresh: dict[Triple, Candidate] = {}
     for candidate in candidates:
         triple = (candidate.head, candidate.relation, candidate.tail)
-        if candidate.head in entities and candidate.tail in entities and triple not in rejected:
+        if candidate.head in entities and candidate.tail in entities and triple not in barred:
             fresh.setdefault(triple, candidate)
+            barred |= reverses([triple], view.undirected)
     for triple in existing_facts(view, list(fresh)):
         del fresh[triple]
     proposals = {
-        triple: [candidate_properties(candidate, run, rank, view.type_of)]
+        triple: [candidate_properties(candidate, run, rank, view.type_of, view.undirected)]
         for rank, (triple, candidate) in enumerate(fresh.items(), 1)
     }
     replaced = {earlier.id for earlier in stored_runs(view) if earlier.source == run.source}
     view.run("runs/add_run", run=run_properties(run), edges=len(fresh), position=view.revision)
+    turned = reverses(fresh, view.undirected)
     revise_candidates(
-        view, proposals, lambda edge, by: by in replaced and (edge in scope or edge in fresh)
+        view,
+        proposals,
+        lambda edge, by: edge in turned or (by in replaced and (edge in scope or edge in fresh)),
     )
     return list(fresh.values())
 

@@ -1,7 +1,7 @@
 """What the rest of kgstore asks of the database. Every change but `ingest` is one transaction."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from operator import sub
@@ -15,7 +15,7 @@ from kgstore.progress import log, progress_bar
 from kgstore.recalibration import Review
 from kgstore.records import Candidate, Rule, Run, Step, Triple
 from kgstore.sampling import draw
-from kgstore.store import feedback, reading, removal, review, runs, undo, walks
+from kgstore.store import directions, feedback, reading, removal, review, runs, undo, walks
 from kgstore.store.batches import Batch, stored_batches
 from kgstore.store.candidates import revise_candidates, stored_candidates
 from kgstore.store.connection import Connection
@@ -118,6 +118,16 @@ class Store:
 
         with self._reading() as view:
             return stale_facts(view.afresh(Selection()), facts, reading.scope_of(view))
+
+    def undirected(self) -> frozenset[str]:
+        with self._reading() as view:
+            return view.undirected
+
+    def set_directions(self, undirected: Mapping[str, bool]) -> None:
+        """Remember whether these relations are undirected, and tidy the candidates of all such."""
+        if any(undirected.values()) or self.undirected():
+            with self._writing() as view:
+                directions.set_directions(view, undirected)
 
     def read_graph(self) -> Graph:
         with self._reading() as view:

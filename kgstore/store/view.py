@@ -39,6 +39,7 @@ class View:
     | `head.id`, `tail.id`     | that entity's address                 |
     | `:!KG_CANDIDATE`         | any fact, of the chosen types         |
     | `$escaped`               | each escaped type, by its relation    |
+    | `$undirected`            | the types that have no direction      |
     """
 
     def __init__(self, transaction: Transaction, selection: Selection, given_keys: Keys) -> None:
@@ -80,6 +81,10 @@ class View:
         """The relationship type of each relation that has facts."""
         found = self.transaction.run(statement("graph/types")).value()
         return {relation_of(type_): type_ for type_ in found if type_ != CANDIDATE}
+
+    @cached_property
+    def undirected(self) -> frozenset[str]:
+        return frozenset(self.transaction.run(statement("graph/undirected")).value())
 
     def type_of(self, relation: str) -> str:
         return self.types.get(relation) or type_of(relation)
@@ -130,6 +135,8 @@ class View:
 
         if "$escaped" in statement(file):
             parameters["escaped"] = {r: type_ for r, type_ in self.types.items() if r != type_}
+        if "$undirected" in statement(file):
+            parameters["undirected"] = [self.type_of(relation) for relation in self.undirected]
         query = _PATTERNS.sub(fitted, statement(file))
         return list(self.transaction.run(query, parameters))
 

@@ -43,7 +43,7 @@ def gather_candidates(signals: Signals, budget: SearchBudget, relations: Bools) 
     checked = config.checked_per_edge * budget.edges
     keys, votes, baselines = [], [], dict[str, Ints]()
     for signal in signals.members.values():
-        triples = signal.conclusions(search)
+        triples = graph.once_each(signal.conclusions(search))
         baselines |= {signal.baseline: triples} if signal.baseline else {}
         keys.append(graph.keys(triples))
         votes.append(signal.config.share / np.arange(1, len(triples) + 1))

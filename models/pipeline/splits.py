@@ -67,7 +67,8 @@ def hold_out(graph: Graph, share: float, seed: int, round_: int, config: SplitCo
     sizes = np.maximum(np.bincount(relations, minlength=graph.relation_count), 1)
     # A fact that is held out singly leaves its twin alone, as often as the graph does itself.
     singly = np.minimum(np.maximum(1 - twinned, config.min_lone / sizes), share / 2)
-    singly = np.where(twinned >= config.twin_share, singly, share)[relations]
+    singly = np.where(twinned >= config.twin_share, singly, share)
+    singly = np.where(graph.is_undirected[:-1], 0, singly)[relations]
 
     def due(turns: np.ndarray, width: np.ndarray) -> Bools:
         chosen: Bools = (turns - round_ * share) % 1 < width

@@ -54,6 +54,7 @@ def validation_run(
     wanted, schema = known.with_triples(hidden), signals.schema
 
     def undecided(triples: Ints) -> Ints:
+        triples = known.once_each(triples)
         return triples[wanted.contains(triples) | ~known.contains(triples)]
 
     candidates = gather_candidates(signals, budget, np.ones(known.relation_count, np.bool_))
@@ -63,7 +64,8 @@ def validation_run(
         for name, listed in baselines(schema, candidates).items()
     }
     pairs = int(schema.domain_sizes[::2] @ schema.domain_sizes[1::2])
-    audited, right = folds(hidden) == AUDIT_FOLD, wanted.contains(triples)
+    once = known.once_each(hidden)
+    audited, right = folds(once) == AUDIT_FOLD, wanted.contains(triples)
     vacancies, left = schema.vacancies(triples), schema.vacancies(hidden)
     return ValidationRun(
         schema,
@@ -73,7 +75,7 @@ def validation_run(
         ~right & np.isin(vacancies, left[left >= 0]).any(1),
         labels,
         audit_facts=int(audited.sum()),
-        fitting_facts=np.bincount(hidden[~audited, 1], minlength=known.relation_count),
+        fitting_facts=np.bincount(once[~audited, 1], minlength=known.relation_count),
         share=len(hidden) / len(known.triples),
         chance=len(hidden) / max(pairs - len(signals.graph.triples) + len(hidden), 1),
     )

@@ -1,0 +1,106 @@
+"""How a text file's lines divide into fields."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from kgstore.files.table import Row, Table, option, usual
+from kgstore.files.vocabulary import Header
+
+COMMENT = "\0"  # put in place of a comment's `#`. No line that is read holds it
+
+_INNER_TAB = re.compile(r"[^,;\s] *+\t\s*+[^,;\s]")  # any other tab is padding
+_RULE = re.compile(r"[-=+:| ]*(--|==)[-=+:| ]*")  # a line drawn under a header
+
+
+class Dialect(NamedTuple):
+    separator: str
+    quoting: bool = True
+
+    def split(self, lines: Iterable[str]) -> Iterator[tuple[int, list[str], int]]:
+        """Each row's first line, cells and last line."""
+        (separator, quoting), last = self, 0
+        mark = separator if len(separator) == 1 else "\x1f"
+        # Strict reading catches stray quotes, but would also refuse padding around a quoted field.
+        pad, edge = " \t".replace(mark, ""), re.escape(mark)
+        padded = re.compile(rf'(?<![^{edge}])[{pad}]*+("(?:[^"]|"")*+")[{pad}]*+(?![^{edge}\r\n])')
+        comment = ("# ", "## ", "% ") if mark == " " else ("# ", "## ")
+
+        def tidied() -> Iterator[str]:
+            for number, line in enumerate(lines):
+                if line.startswith(comment) and number == last:  # so not inside a quoted field
+                    line = COMMENT + line.lstrip("#% ").replace('"', "")
+                line = line if mark == separator else line.replace(separator, mark)
+                yield padded.sub(r"\1", line) if quoting and _pads_quotes(line) else line
+
+        rows = csv.reader(
+            tidied(),
+            delimiter=mark,
+            quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
+            skipinitialspace=mark == " ",
+            strict=True,
+        )
+        for cells in rows:
+            yield last + 1, cells or [""], (last := rows.line_num)
+
+    def sample(self, lines: list[str], skipped_as: str = "") -> list[Row]:
+        """The rows up to the first that is broken, which the full read will report."""
+        rows = []
+        with suppress(csv.Error):
+            for number, cells, _ in self.split(lines):
+                if reason_to_skip(number, cells) == skipped_as:
+                    rows.append(Row(number, [cell.strip().lstrip(COMMENT) for cell in cells]))
+        return rows
+
+
+def find_dialect(table: Table, lines: list[str], given: str | None) -> Dialect:
+    """The separator that gives a header, or else tabs, or else the one that most rows agree on."""
+    marks = [given] if given and given in "".join(lines) else ["\t", ",", ";", "|", "::", " "]
+    dialects = [Dialect(mark, mark not in "\t " or _quotes_header(lines, mark)) for mark in marks]
+    samples = {dialect: dialect.sample(lines) for dialect in dialects}
+    fits = {dialect: _fit(rows, dialect.separator) for dialect, rows in samples.items()}
+    first, *tied = (dialect for dialect, fit in fits.items() if fit == max(fits.values()))
+    rivals = [own for own in tied if (first.separator, own.separator) in ((",", ";"), ("::", " "))]
+    if rivals and any(fits[first]):
+        answers = {option("separator", first.separator): "if that is right"}
+        answers[option("separator", rivals[0].separator)] = "if not"
+        doubt = f"either {first.separator!r} or {rivals[0].separator!r} could separate the fields"
+        raise table.ask(doubt, (row.cells for row in samples[first]), answers)
+    return first
+
+
+def reason_to_skip(number: int, cells: list[str]) -> str:
+    first, text = cells[0].strip(), "".join(cells).strip()
+    if not text or _RULE.fullmatch(text):
+        return "blank"
+    if first[:1] == COMMENT or (first[:1] in "#%" and len(cells) == 1) or text == "sep=":
+        return "comment"
+    return "count of rows" if number == len(cells) == 1 and first.isdecimal() else ""
+
+
+def _fit(rows: list[Row], mark: str) -> tuple[bool, bool, bool, bool, int]:
+    """Most rows must be split. Words part at spaces too, so those are the last resort."""
+    widths = [row.filled if mark == " " else len(row.cells) for row in rows]
+    width, split = usual([own for own in widths if own > 1]), sum(own > 1 for own in widths)
+    headers = (Header(row.cells[:200]) for row in rows[:20] if len(row.cells) >= width > 1)
+    named = mark != " " and any(header.ends() or header.node_ids() for header in headers)
+    tabbed = mark == "\t" and 2 * sum(_is_tabbed(row.cells) for row in rows) > len(rows)
+    if not (named or tabbed or (mark != "\t" and 2 * split >= len(rows) > 0)):
+        return False, False, False, False, 0
+    return named, tabbed, mark not in ("::", " "), width > 2, widths.count(width)
+
+
+def _is_tabbed(cells: list[str]) -> bool:
+    return bool(_INNER_TAB.search("\t".join(cells)))
+
+
+def _quotes_header(lines: list[str], mark: str) -> bool:
+    """TSV has no quoting, but R adds it, and shows that by quoting the names of the columns."""
+    cells = [cell for row in Dialect(mark, False).sample(lines[:5])[:1] for cell in row.cells[:200]]
+    return Header(cells).is_known() and all(cell[:1] == cell[-1:] in '"' for cell in cells)
+
+
+def _pads_quotes(line: str) -> bool:
+    return '"' in line and ('" ' in line or ' "' in line or '"\t' in line or '\t"' in line)
