@@ -52,8 +52,22 @@ CASES = {
         paired(NUMBERED, "", "1"),
         [1, -1],
     ),
-    "plays": (lines_of("fan\tband\tplays", "{h}\t{t}\t1{i}", JOBS), paired(JOBS), [1]),
-    "wide": (lines_of("geneA geneB near total", "{h} {t} 0 2{i}", WEB), paired(WEB), [1]),
+    "plays": (lines_of("fan\tband\tplays", "{h}\t{t}\t1{i}", JOBS), paired(JOBS), [0, 1]),
+    "many films": (
+        lines_of("", "{r}::{i}::4::90000000{i}", NUMBERED * 2),
+        [(str(i % 2), "RELATION", str(i)) for i in range(24)],
+        [1],
+    ),
+    "marks and gaps": (marked("s,p,o,label", "{h},{r},{t},", "1", "0") + "a,r,b,NA\n", WEB, [0]),
+    "a decimal comma": (marked("s;p;o;score", "{h};{r};{t};", "0,5", "0,0"), WEB, [0]),
+    "a label first": (lines_of("", "x{i},{h},{r},{t}", WEB), WEB, [-1]),
+    "two kinds, by KONECT": (
+        lines_of("% bip unweighted", "{h} {t}", NUMBERED),
+        paired(NUMBERED, "Head:", "Tail:"),
+        [0, 0],
+    ),
+    "a short file's header": ("who_id,does,what\na,r,b\n", [("a", "r", "b")], [0]),
+    "wide": (lines_of("geneA geneB near total", "{h} {t} 0 2{i}", WEB), paired(WEB), [1, 0]),
     "an unknown header": (lines_of("Kopf,Beziehung,Ziel", "{h},{r},{t}", WEB), WEB, [0]),
     "a header over pairs": (lines_of("who,what", "{h},{t}", WORDS), paired(WORDS), [0, 0]),
     "a rare first fact": (lines_of("x,y,z", "{h},{r},{t}", WEB), [("x", "y", "z"), *WEB], [1]),
@@ -174,7 +188,7 @@ def test_a_comma_in_a_name_is_no_qualifier(save):
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_lists_of_nodes_and_names_find_their_kind_by_name(save, order):
-    lists = [save("id,name\n1,Ann\n", "users.csv"), save("id,title\n1,Up\n", "films.csv")]
+    lists = [save("id,name\n1,Ann\n", "people.csv"), save("id,title\n1,Up\n", "films.csv")]
     edges = save("s,p,o\n1,saw,1\n", "edges.csv")
     facts = read_facts([*lists[::order], edges], kinds="User,Film")
     assert facts.names == {"User:1": "Ann", "Film:1": "Up"}
@@ -216,3 +230,27 @@ def test_blank_nodes_in_sparql_results_belong_to_their_file(save):
     one, other = (save(f"?s\t?p\t?o\n_:b0\t<r>\t<{end}>\n", f"{end}.tsv") for end in "ab")
     assert read_facts([one, other]).frame["head"].is_unique
     assert len(read_facts([one, one]).frame) == 1
+
+
+@pytest.mark.parametrize(
+    "facts",
+    [
+        [("a", f"r{i}", "b") for i in range(8)],
+        [("a", f"r{i}", f"b{i}") for i in range(20)],
+        [(f"p{i}", ("born", "died")[i % 2], f"195{i}") for i in range(6)],
+        [(f"10000000{i}", "isa", f"20000000{i % 3}") for i in range(9)],
+        [("ann", "knows", "bob"), ("knows", "inverse", "known_by"), ("cy", "likes", "di")],
+        [("ann", "lives_in", "Paris"), *((f"p{i}", "born", "1951") for i in range(3))],
+    ],
+)
+def test_an_unusual_graph_in_the_usual_order_raises_no_doubt(save, facts):
+    assert rows(read_facts(save(lines_of("", "{h}\t{r}\t{t}", facts)))) == facts
+
+
+@pytest.mark.parametrize("comment", ["% sym unweighted", "# Undirected graph: roads"])
+def test_a_comment_may_say_that_pairs_are_undirected(save, comment):
+    assert read_facts(save(f"{comment}\n1\t2\n"), columns="1,=r,2").undirected == {"r"}
+
+
+def test_two_columns_of_one_name_do_not_name_each_other(save):
+    assert read_facts(save("Person.id|Person.id\n1|2\n2|3\n"), columns="1,=knows,2").names == {}

@@ -75,6 +75,8 @@ SAME_GRAPH = {
     "all marked true": table("", "{h},{r},{t},1"),
     "a time, and then zeros": table("", "{h}\t{r}\t{t}\t{n}4\t0"),
     "a note first": table("note,source,target,type", "x,{h},{t},{r}"),
+    "R, unknown names": table('"who"\t"does"\t"whom"', '"{n}"\t"{h}"\t"{r}"\t"{t}"'),
+    "a tagged literal": table('ann\tlabel\t"Ann"@en', "{h}\t{r}\t{t}"),
     "a deleted row": table(":ACTION,:START_ID,:END_ID,:TYPE\nD,cy,bob,r", "CREATE,{h},{t},{r}"),
     "KGTK's literals": table(
         "node1\tlabel\tnode2\nann\tage\t30\nann\tborn\t^1990", "{h}\t{r}\t{t}"

@@ -11,6 +11,7 @@ import pandas as pd
 
 from kgstore.errors import KgstoreError
 from kgstore.files.dialect import COMMENT, find_dialect, reason_to_skip
+from kgstore.files.options import ReadOptions
 from kgstore.files.table import BATCH_ROWS, SAMPLE_ROWS, TEXT, Body, Table, option, quoted
 from kgstore.progress import log
 
@@ -24,7 +25,7 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
 class TextTable(Table):
     """Reads its stream once, so a pipe will do, and never holds more than a batch of it."""
 
-    def __init__(self, name: str, stream: TextIO, separator: str | None) -> None:
+    def __init__(self, name: str, stream: TextIO, options: ReadOptions) -> None:
         super().__init__(name, "TSV", "line")
         self._characters = 0  # read so far
         self._row_start = 0  # the value of `_characters` when the current row began
@@ -35,7 +36,7 @@ class TextTable(Table):
             if self._characters > MAX_ROW_CHARACTERS:
                 break
         self._lines = chain(first, lines)
-        self._dialect = find_dialect(self, first, separator)
+        self._dialect = find_dialect(self, first, options)
         self.format = "TSV" if self._dialect.separator == "\t" else "CSV"
         self.top, self.comments = (self._dialect.sample(first, kind) for kind in ("", "comment"))
         if not self.top:
@@ -105,6 +106,7 @@ class TextTable(Table):
         in_name = separator == " " or len({cell[:1] == " " for cell in cells[1:]}) > 1
         could_be_read = len(cells) >= max(needed, 2) and not in_name and not body.header
         if could_be_read and body.ragged:
+            self.skipped["further fields of a row"] += len(cells) > needed
             return cells + [""] * (body.width - len(cells))
         remedy = "Mend or remove the row."
         if len(cells) > used and self._dialect.quoting:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from kgstore.files.headers import has_row_names
+from kgstore.files.options import ReadOptions
 from kgstore.files.table import Row, Table, option, usual
 from kgstore.files.vocabulary import Header
 
@@ -13,6 +15,7 @@ COMMENT = "\0"  # put in place of a comment's `#`. No line that is read holds it
 
 _INNER_TAB = re.compile(r"[^,;\s] *+\t\s*+[^,;\s]")  # any other tab is padding
 _RULE = re.compile(r"[-=+:| ]*(--|==)[-=+:| ]*")  # a line drawn under a header
+_RIVALS = (",", ";"), ("::", " ")  # in any other tie, the second is taken to be inside a value
 
 
 class Dialect(NamedTuple):
@@ -55,14 +58,15 @@ class Dialect(NamedTuple):
         return rows
 
 
-def find_dialect(table: Table, lines: list[str], given: str | None) -> Dialect:
+def find_dialect(table: Table, lines: list[str], options: ReadOptions) -> Dialect:
     """The separator that gives a header, or else tabs, or else the one that most rows agree on."""
+    given, headed = options.separator, bool(options.header or options.column_names)
     marks = [given] if given and given in "".join(lines) else ["\t", ",", ";", "|", "::", " "]
-    dialects = [Dialect(mark, mark not in "\t " or _quotes_header(lines, mark)) for mark in marks]
+    dialects = [Dialect(own, own not in "\t " or _is_from_r(lines, own, headed)) for own in marks]
     samples = {dialect: dialect.sample(lines) for dialect in dialects}
     fits = {dialect: _fit(rows, dialect.separator) for dialect, rows in samples.items()}
     first, *tied = (dialect for dialect, fit in fits.items() if fit == max(fits.values()))
-    rivals = [own for own in tied if (first.separator, own.separator) in ((",", ";"), ("::", " "))]
+    rivals = [own for own in tied if (first.separator, own.separator) in _RIVALS]
     if rivals and any(fits[first]):
         answers = {option("separator", first.separator): "if that is right"}
         answers[option("separator", rivals[0].separator)] = "if not"
@@ -80,26 +84,28 @@ def reason_to_skip(number: int, cells: list[str]) -> str:
     return "count of rows" if number == len(cells) == 1 and first.isdecimal() else ""
 
 
-def _fit(rows: list[Row], mark: str) -> tuple[bool, bool, bool, bool, int]:
-    """Most rows must be split. Words part at spaces too, so those are the last resort."""
+def _fit(rows: list[Row], mark: str) -> tuple[int, ...]:
+    """Most rows must be split. Names hold spaces and `::`, so those are the last resort."""
     widths = [row.filled if mark == " " else len(row.cells) for row in rows]
     width, split = usual([own for own in widths if own > 1]), sum(own > 1 for own in widths)
     headers = (Header(row.cells[:200]) for row in rows[:20] if len(row.cells) >= width > 1)
     named = mark != " " and any(header.ends() or header.node_ids() for header in headers)
     tabbed = mark == "\t" and 2 * sum(_is_tabbed(row.cells) for row in rows) > len(rows)
     if not (named or tabbed or (mark != "\t" and 2 * split >= len(rows) > 0)):
-        return False, False, False, False, 0
-    return named, tabbed, mark not in ("::", " "), width > 2, widths.count(width)
+        return ()
+    agreeing = widths.count(width)
+    return named, tabbed, mark not in ("::", " ") and 2 * agreeing >= len(rows), width > 2, agreeing
 
 
 def _is_tabbed(cells: list[str]) -> bool:
     return bool(_INNER_TAB.search("\t".join(cells)))
 
 
-def _quotes_header(lines: list[str], mark: str) -> bool:
+def _is_from_r(lines: list[str], mark: str, headed: bool) -> bool:
     """TSV has no quoting, but R adds it, and shows that by quoting the names of the columns."""
-    cells = [cell for row in Dialect(mark, False).sample(lines[:5])[:1] for cell in row.cells[:200]]
-    return Header(cells).is_known() and all(cell[:1] == cell[-1:] in '"' for cell in cells)
+    first, *below = [row.cells[:200] for row in Dialect(mark, False).sample(lines[:5])] or [[]]
+    is_header = headed or Header(first).is_known() or has_row_names(first, below)
+    return is_header and all(cell[:1] == cell[-1:] in '"' for cell in first)
 
 
 def _pads_quotes(line: str) -> bool:

@@ -76,4 +76,4 @@ def open_tables(source: Source, options: ReadOptions) -> Iterator[Table]:
                     "as CSV, Parquet, GraphML or RDF."
                 )
             text = TextIOWrapper(stream, encoding=options.encoding, newline="")
-            yield TextTable(str(path), text, options.separator)
+            yield TextTable(str(path), text, options)

@@ -1,6 +1,7 @@
 """GraphML, JSON Lines and NetworkX graphs, as a table of edges and one of nodes."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -92,8 +93,10 @@ class _GraphML:
             default = next((a.get("edgedefault") for t, a in self._open[::-1] if t == "graph"), "")
             directed = own.pop("directed", str(default != "undirected")).lower() in ("true", "1")
             ends = own.pop("source", None), own.pop("target", None)
-            labelled = {"label": own["label"]} if "label" in own else {}  # by APOC
-            own = _edge(*ends, directed, self._defaults[tag] | labelled)
+            # APOC puts the type beside the ends, and NetworkX puts an edge's key in its id.
+            named = {"~label": own["label"]} if "label" in own else {}
+            named |= {} if re.search(r"\d|^$", own.get("id", "")) else {"key": own["id"]}
+            own = _edge(*ends, directed, self._defaults[tag] | named)
         self.found.get(tag, []).append(own)
         self._open.append((tag, own))
 
@@ -136,8 +139,14 @@ def _json_lines(path: Path) -> Iterator[tuple[int, Attributes]]:
                     f"{path}, line {number}: this is not a whole JSON object of up to 16 MB. "
                     "Give one in each line, as APOC does, or give JSON-LD."
                 )
-            if row:
-                yield number, row
+            listed: list[Any] = [
+                row.get("nodes"),
+                row.get("rels"),
+            ]  # APOC can write all in one object
+            rows = (
+                [*listed[0], *listed[1]] if all(isinstance(own, list) for own in listed) else [row]
+            )
+            yield from ((number, own) for own in rows if own and isinstance(own, dict))
 
 
 def _frame(rows: Iterable[Attributes]) -> pd.DataFrame:

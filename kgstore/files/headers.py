@@ -22,21 +22,30 @@ def find_body(table: Table, names: Sequence[str] = (), headed: bool | None = Non
     for row in rows:
         header = Header(row.cells)
         whole = header.ends() and header.relations()
-        named = names and {*map(word, names)} <= {*header.words}
-        if named or (whole and (row.number <= first.number or not is_fact)):
+        named = names and {*map(word, names)} <= {*header.words} and (names[1:] or row <= first)
+        if named or (whole and (row <= first or not is_fact)):
             return _under(table, row)
-    numbers = [all(map(NUMBER.fullmatch, column)) for column in zip(*below, strict=False)]
+    numbers = [all(map(NUMBER.fullmatch, own)) for own in zip(*below, strict=False)]
     if any(map(NUMBER.fullmatch, first.cells)):
-        is_header = Header(first.cells).is_numbered() and not (numbers and all(numbers))
+        made_up = Header(first.cells).is_numbered() or first.cells == ["0", "1"]
+        is_header = made_up and not (numbers and all(numbers))
     else:
-        is_header = Header(first.cells).is_known() or (len(below) > 3 and any(numbers))
+        above_numbers = numbers[:2] == [True, True] and all(first.cells[:2])
+        is_header = (
+            Header(first.cells).is_known() or above_numbers or has_row_names(first.cells, below)
+        )
     return (
         _under(table, first) if headed or (is_header and not is_fact) else Body(Header(), table.top)
     )
 
 
+def has_row_names(header: list[str], rows: Sequence[list[str]]) -> bool:
+    """R's write.table numbers each row, and gives that column no name or place in the header."""
+    wider = (cells[0].strip('"') for cells in rows if len(cells) == len(header) + 1 and cells[-1])
+    return len({*filter(str.isdigit, wider)}) == len(rows) > 1
+
+
 def _under(table: Table, row: Row) -> Body:
     below = [own for own in table.top if own.number > row.number]
-    # R's write.table numbers each row, and gives that column no name or place in the header.
-    numbers = {c[0] for _, c in below if len(c) == len(row.cells) + 1 and c[0].isdigit() and c[-1]}
-    return Body(Header([""] * (len(numbers) == len(below) > 1) + row.cells), below, row.number)
+    unnamed = [""] * has_row_names(row.cells, [own.cells for own in below])
+    return Body(Header(unnamed + row.cells), below, row.number)

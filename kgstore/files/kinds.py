@@ -10,11 +10,11 @@ from kgstore.errors import KgstoreError
 from kgstore.files.collection import Collection
 from kgstore.files.layout import Edges, Layout
 from kgstore.files.options import SAME, ReadOptions
-from kgstore.files.table import TEXT, Body, Table, option, question, quoted
+from kgstore.files.table import NUMBER, TEXT, Body, Table, option, question, quoted
 from kgstore.files.vocabulary import word
 
 _ONE_KIND = {option("kinds", SAME): "if equal ids are one entity"}
-_KEY_WORDS = {"id", "key", "no", "num", "number", "code", "index", "token"}
+_KEY_WORDS = {"id", "key", "no", "num", "number", "code", "index", "token", "node", "entity"}
 
 
 def prefixed(ids: "pd.Series[str]", kinds: "pd.Series[str]") -> "pd.Series[str]":
@@ -50,9 +50,11 @@ def assign_kinds(lists: Sequence[Collection], kinds: Sequence[str]) -> None:
     Two lists that are named after neither are the heads and then the tails.
     """
     lists = [own for own in lists if not own.labels]
-    named = [[k for k in dict.fromkeys(kinds) if word(k) in word(_title(own))] for own in lists]
+    named = [_kinds_named(own, kinds) for own in lists]
     if len(set(kinds)) == 1 or (len(lists) == 2 and not any(named)):
-        named = [[kinds[at % 2]] for at in range(len(lists))]
+        named = [{kinds[at % 2]} for at in range(len(lists))]
+    elif len(lists) == 2:
+        named = [own or set(kinds).difference(*named) for own in named]
     for own, found in zip(lists, named, strict=True):
         if len(found) != 1:
             raise own.complain(
@@ -60,10 +62,10 @@ def assign_kinds(lists: Sequence[Collection], kinds: Sequence[str]) -> None:
                 "Put that in the file's name, or in a column named kind.",
                 None,
             )
-        ids = pd.Series(list(own.nodes), dtype=TEXT)
-        own.rename(dict(zip(ids, prefixed(ids, pd.Series(found[0], ids.index, TEXT)), strict=True)))
-        own.labels = dict.fromkeys(own.nodes, found[0])
-        own.notes.append(f"its nodes are of the kind {found[0]!r}")
+        ids, (kind,) = pd.Series(list(own.nodes), dtype=TEXT), found
+        own.rename(dict(zip(ids, prefixed(ids, pd.Series(kind, ids.index, TEXT)), strict=True)))
+        own.labels = dict.fromkeys(own.nodes, kind)
+        own.notes.append(f"its nodes are of the kind {kind!r}")
 
 
 def refuse_two_kinds(
@@ -89,49 +91,54 @@ def refuse_two_names(lists: Sequence[Collection]) -> None:
                     f"{first.path} and {quoted([name])} in {own.path}"
                 )
                 kinds = [file.labels.get(id_) or _stem(file) for file in (first, own)]
-                raise KgstoreError(question(doubt, (), _answers(kinds)))
+                if kinds[0] == kinds[1] or own.format.startswith(("GraphML", "APOC")):
+                    doubt += ". If they are two nodes, give them ids of their own"
+                    raise KgstoreError(question(doubt, (), _ONE_KIND))
+                raise KgstoreError(question(doubt, (), _answers(kinds, kinds[::-1])))
 
 
 def check_numbered_ends(table: Table, layout: Layout, found: Collection) -> None:
-    """Both ends are numbers, and some are equal. Ask if their columns name different things."""
+    """Both ends are numbers, and some are equal. Ask if the file calls them different things."""
     facts, body = found.facts(), layout.body
-    if not layout.edges or facts.empty or not facts.iloc[0, ::2].str.isdecimal().all():
+    if not layout.edges or not all(map(NUMBER.fullmatch, facts.iloc[0, ::2])):
         return
     heads, tails = (set(facts[end].unique().tolist()) for end in ("head", "tail"))
-    if heads.isdisjoint(tails) or not all(map(str.isdecimal, heads | tails)):
+    if heads.isdisjoint(tails) or not all(map(NUMBER.fullmatch, heads | tails)):
         return
-    ends = layout.edges.head.id, layout.edges.tail.id
-    head, tail = (_nouns(body.title(at)) for at in ends)
-    if body.header.ends() or body.header.is_numbered() or not body.header or {*head} & {*tail}:
-        if isinstance(layout.edges.relation, str) and not body.header:
-            found.notes.append("equal numbers at the two ends are one entity. If not, use --kinds")
-        return
-    names = quoted([body.title(at) for at in ends])
-    doubt = f"the columns {names} share numbers, such as {min(heads & tails)}, so may be two kinds"
-    kinds = ["".join(map(str.title, own)) or end for own, end in ((head, "Head"), (tail, "Tail"))]
-    raise table.ask(doubt, facts.itertuples(index=False), _answers(kinds))
+    named = body.header and not (body.header.ends() or body.header.is_numbered())
+    head, tail = (
+        _nouns(body.title(end.id)) * bool(named) for end in (layout.edges.head, layout.edges.tail)
+    )
+    if (head and tail and {*head}.isdisjoint(tail)) or table.says(r"bip\b"):  # as KONECT does
+        doubt = f"heads and tails share numbers, such as {min(heads & tails)}, but may be two kinds"
+        kinds = ["".join(map(str.title, own)) for own in (head or ["head"], tail or ["tail"])]
+        raise table.ask(doubt, facts.itertuples(index=False), _answers(kinds))
+    if isinstance(layout.edges.relation, str) and not body.header:
+        found.notes.append("equal numbers at the two ends are one entity. If not, use --kinds")
 
 
-def _answers(kinds: Sequence[str]) -> dict[str, str]:
+def _answers(*orders: Sequence[str]) -> dict[str, str]:
     return {
-        option("kinds", ",".join(kinds)): "to keep them apart, the heads' kind first"
+        option("kinds", ",".join(own)): f"if each head is of the kind {quoted(own[:1])}"
+        for own in orders
     } | _ONE_KIND
 
 
 def _nouns(title: str) -> list[str]:
-    words = re.findall(
-        r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])", re.sub(r"(?<=[a-z]{3})id$", "", title)
-    )
-    return [own.lower() for own in words if own.lower() not in _KEY_WORDS]
+    title = re.sub(r"(?<=[a-z]{3})id$", "", title)
+    words = map(str.lower, re.findall(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])", title))
+    return [own for own in words if own not in _KEY_WORDS]
+
+
+def _kinds_named(file: Collection, kinds: Sequence[str]) -> set[str]:
+    """The start of a word finds its plural too, as in `companies.csv`."""
+    stem = word(_stem(file))
+    starts = {kind: word(kind)[: max(len(kind) - 1, 4)] for kind in kinds}
+    exact = {kind for kind in kinds if word(kind) == stem}
+    return exact or {kind for kind in kinds if starts[kind] in stem + word(file.columns[0])}
 
 
 def _stem(file: Collection) -> str:
-    return (
-        PurePath(file.path).name.replace(",", "").partition(".")[0]
-        if "[" not in file.path
-        else file.path.rpartition("[")[2][:-1]
-    )
-
-
-def _title(file: Collection) -> str:
-    return f"{_stem(file)} {file.columns[0]}"
+    """The name of the file, or of the sheet in `book.xlsx[sheet]`."""
+    name = PurePath(file.path).name.replace(",", "")
+    return name.rpartition("[")[2][:-1] if name.endswith("]") else name.partition(".")[0]

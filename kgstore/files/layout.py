@@ -104,7 +104,7 @@ def _edges(body: Body, parts: Parts) -> Edges:
         name, kind = (header.companion(column, ends) for ends in (NAME_SUFFIXES, KIND_SUFFIXES))
         if name is None and all(header.companion(end, [""]) is not None for end in (head, tail)):
             name = header.companion(column, [""])  # `source` beside `source_id`
-        return Described(column, () if name is None else (name,), kind)
+        return Described(column, () if name is None or name in parts else (name,), kind)
 
     middle = relation if isinstance(relation, str) else replace(described(relation), kind=None)
     return Edges(described(head), middle, described(tail), next(iter(directions(body)), None))

@@ -28,7 +28,11 @@ _FALSE = {
 }
 _FALSE |= {"incorrect", "wrong", "invalid", "remove", "delete"}
 TRUTH_VALUES = _TRUE | _FALSE
-_OF_TRUTH = re.compile(r"label|tru[et]|valid|correct|weight|score|conf|prob|belie|^(y|p|w|class)$")
+NO_VALUES = {"", "na", "n/a", "nan", "null", "none", "unknown", "?", "-"}
+_OF_TRUTH = re.compile(
+    r"label|tru[et]|valid|correct|exist|verif|gold|posit|negat|weight|score|conf|prob|belie"
+    r"|^(y|p|w|ok|class|holds|fact|interaction)$"
+)
 _COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 _MOST_WATCHED = 20  # columns
 
@@ -40,11 +44,11 @@ class RowFilter:
         self, table: Table, body: Body, spare: Sequence[int], options: ReadOptions
     ) -> None:
         self._table, self._body, self._options, header = table, body, options, body.header
-        self._stated = {at: ("negated", ["true"]) for at in header.named("negated")}  # by KGX
+        self._stated = {at: ("negated", [*_TRUE]) for at in header.named("negated")}  # by KGX
         actions = (at for at, cell in enumerate(header.cells) if cell.upper().endswith(":ACTION"))
         self._stated |= dict.fromkeys(actions, ("deleted", ["d", "delete"]))  # by neo4j-admin
         self.chooser = next(iter(body.find(options.where.column)), None) if options.where else None
-        settled = options.every_row or self.chooser is not None or header.marked("head")
+        settled = options.every_row or self.chooser is not None
         watched = [at for at in spare if at not in self._stated and self._could_mark(at)]
         self._seen = {at: set[str]() for at in ([] if settled else watched[:_MOST_WATCHED])}
 
@@ -80,8 +84,11 @@ class RowFilter:
 
     def _could_mark(self, column: int) -> bool:
         values = {own.lower() for own in self._body.values(column)} - TRUTH_VALUES
-        is_id = word(self._body.title(column)).endswith("id") and not self._is_of_truth(column)
-        return not is_id and bool(_numbers(values).between(-1, 1).all())
+        # An id is no mark, and nor is any property of a format that has its own words for all else.
+        other = word(self._body.title(column)).endswith("id") or self._body.header.marked("head")
+        return (self._is_of_truth(column) or not other) and bool(
+            _numbers(values).between(-1, 1).all()
+        )
 
     def _is_of_truth(self, column: int) -> bool:
         header = self._body.header
@@ -90,11 +97,11 @@ class RowFilter:
     def _tests(self, column: int, seen: set[str]) -> list[str]:
         """Conditions that may pick the true rows, if this column's values say that some are not."""
         true, false, named = sorted(seen & _TRUE), sorted(seen & _FALSE), self._is_of_truth(column)
-        if false and seen <= {*TRUTH_VALUES, ""}:
+        if false and seen <= TRUTH_VALUES | NO_VALUES:
             if len(seen) == 1:
                 return [""] * (named and not self._options.false_rows)
-            if self._body.header and self._options.columns and false == ["0"] and not named:
-                return []  # a count, among columns that the user has passed over
+            if self._body.header and self._options.columns and not named:
+                return []  # the user has seen its name, and passed it over
             return [f"={true[0]}" if len(true) == 1 else f"!={false[0]}", f"={false[0]}"]
         numbers = _numbers(seen)
         return [">0"] * bool(named and numbers.between(-1, 1).all() and numbers.min() <= 0)
@@ -105,11 +112,14 @@ class RowFilter:
 
 
 def _numbers(values: set[str]) -> "pd.Series[float]":
-    return pd.to_numeric(pd.Series(list(values - {""}), dtype=object), errors="coerce")
+    return pd.to_numeric(
+        pd.Series([own.replace(",", ".") for own in values - NO_VALUES], dtype=object),
+        errors="coerce",
+    )
 
 
 def _meets(cells: "pd.Series[str]", condition: Condition) -> "pd.Series[bool]":
-    numbers = pd.to_numeric(cells, errors="coerce").astype(float)
+    numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").astype(float)
     number = float(pd.to_numeric(condition.value, errors="coerce"))
     if compare := _COMPARISONS.get(condition.operator):
         met: pd.Series[bool] = compare(numbers, number)

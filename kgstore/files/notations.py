@@ -4,15 +4,17 @@ import re
 
 import pandas as pd
 
+from kgstore.facts import COLUMNS
 from kgstore.files.collection import Collection
 from kgstore.files.layout import Described, Edges, Layout
 from kgstore.files.spreadsheet import GUARD_COLUMN, unguard
 from kgstore.files.table import Body
 
 _TEXT_LITERAL = r"""^(?:"(.*)"|'(.*)')(?:@[\w-]+|\^\^.*)?$"""
+_TAGGED_LITERAL = r"""["'].*["'](@[a-z]{2,3}(-\w+)*|\^\^.+)|\^\d{4}-.*"""
 _NUMBER = r"[-+]?\.?\d[\d.]*([eE][-+]?\d+)?"
 # Quoted text, a date, a place, a truth value, or a number with its tolerance and unit.
-_KGTK_LITERAL = rf"""["'].*|[\^@][-+\d].*|True|False|{_NUMBER}(\[.*\])?(Q\d+)?"""
+_KGTK_LITERAL = rf"""["'].*|[\^@][-+\d].*|True|False|{_NUMBER}(\[.*\])?(Q\d+|[a-z/]+)?"""
 
 
 def is_sparql(body: Body) -> bool:
@@ -46,10 +48,12 @@ def _without_literals(
             _remember_labels(found, heads[named], tails[named])
     elif all(own.startswith("<") for own in body.values(edges.head.id)):  # RDF's terms, in a table
         literal = tails.str.match(_TEXT_LITERAL) & heads.str.endswith(">")
+    elif list(body.header.cells[:3]) != COLUMNS:  # kgstore's own exports hold only entities
+        literal = tails.str.fullmatch(_TAGGED_LITERAL)
     else:
         return batch
     found.skipped["literal"] += int(literal.sum())
-    return batch[~literal]
+    return batch[~literal] if literal.any() else batch
 
 
 def _remember_labels(found: Collection, ids: "pd.Series[str]", labels: "pd.Series[str]") -> None:

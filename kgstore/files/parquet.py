@@ -15,6 +15,7 @@ from kgstore.errors import KgstoreError
 from kgstore.files.frames import as_text, top_rows
 from kgstore.files.streams import extension, open_bytes
 from kgstore.files.table import SAMPLE_ROWS, Body, Table
+from kgstore.files.vocabulary import Header
 from kgstore.limits import MAX_IDENTIFIER_BYTES
 
 EXTENSIONS = (".parquet", ".pq")
@@ -39,7 +40,11 @@ class ParquetTable(Table):
         self.is_empty = not self._parts
         for part in self._parts[:1]:
             with _opened(part) as file:
-                self._names = [*dict.fromkeys([*file.schema_arrow.names, *_partition(part)])]
+                own = file.schema_arrow.names
+                whole = len(own) == 3 and not (
+                    path.is_dir() or Header(own).ends()
+                )  # as under `seed=0`
+                self._names = [*dict.fromkeys([*own, *({} if whole else _partition(part))])]
                 sizes = _sizes(file, 0)
                 small = [name for name, (size, _) in sizes.items() if size <= _SAMPLED_BYTES]
                 sample = _frame(next(file.iter_batches(SAMPLE_ROWS, columns=small)), cut=True)
@@ -78,6 +83,10 @@ class ParquetTable(Table):
 
 def _parts_of(folder: Path) -> list[Path]:
     """Spark's `_SUCCESS` and checksums are no parts, and Hive's parts have no extension."""
+    if (folder / "_delta_log").exists():
+        raise KgstoreError(
+            f"{folder} is a Delta table, which keeps deleted rows. Export it as Parquet."
+        )
     paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     found = sorted(folder / own for own in paths if all(name[0] not in "._" for name in own.parts))
     if not found or any(extension(path) not in ("", *EXTENSIONS) for path in found):

@@ -79,6 +79,8 @@ def _collect_checked(table: Table, options: ReadOptions) -> Collection:
         doubts.check_first_row(table, layout, found.facts())
     if not (options.kinds or options.same_kind):
         kinds.check_numbered_ends(table, layout, found)
+    if table.says(r"sym\b|Undirected graph"):  # as KONECT and SNAP do
+        found.undirected |= found.relations
     found.settle_directions()
     return found
 

@@ -2,7 +2,7 @@
 
 import re
 
-from kgstore.files.marks import TRUTH_VALUES
+from kgstore.files.marks import NO_VALUES, TRUTH_VALUES
 from kgstore.files.table import Body, Table, quoted
 
 Parts = tuple[int, int | str, int]  # the columns of a fact. Text is the relation of every row
@@ -11,14 +11,12 @@ PAIRS = "RELATION"  # what the user is to put in place of this
 MEASURE = re.compile(r"(?=.*\d|$)[-+\d\s.,:/%eETZ]*+")  # a number or a date
 _DATE = re.compile(r"(1[5-9]|20)\d\d([-/.]\d.*)?|\d\d?[-/.]\d\d?[-/.]\d\d.*|")
 _DETAIL = re.compile(rf"{_DATE.pattern}|-?\d*[.,]\d+")  # which no column of entities holds
-_TRUTH = re.compile("|".join(map(re.escape, TRUTH_VALUES)), re.IGNORECASE)
+_TRUTH = re.compile("|".join(map(re.escape, TRUTH_VALUES | NO_VALUES)), re.IGNORECASE)
 _DIRECTION = re.compile("(un)?directed|mixed", re.IGNORECASE)  # all that Gephi's `Type` says
 _OTHER_MEANINGS = ("source", "src", "from", "start", "pre")  # also words for provenance and time
 
 
 def only_reading(table: Table, body: Body) -> Parts:
-    if not body.sample and not table.has_header:
-        raise table.error("there is a header and no facts. Give a file with a fact in each row.")
     if len(content_columns(body)) < 2:
         raise table.error(f"{quoted(table.top[0].cells)} is no fact. Give one in each row.")
     first, *others = _by_name(body) if body.header.ends() else _by_position(body)
@@ -75,6 +73,8 @@ def _by_name(body: Body) -> list[Parts]:
         relations = [at for at in content[1:2] if not (body.holds(MEASURE, at) or at in unfit)]
     middles: list[int | str] = [*relations] or [PAIRS]
     readings = [(h, r, t) for h, t in header.ends() for r in middles]
+    texts = (at for at in content if at not in (head, tail, *unfit) and not body.holds(MEASURE, at))
+    readings += [] if relations else [(head, at, tail) for at in texts]
     if header.marked("head") or not words[head].startswith(_OTHER_MEANINGS):
         return readings
     # As in `person, relation, firm, start, end`, and then `drug, relation, target, source`.
@@ -83,6 +83,7 @@ def _by_name(body: Body) -> list[Parts]:
     if others[1:] and body.holds(_DATE, head) and body.holds(_DATE, tail):
         return [(others[0], middles[0], others[1]), *readings]
     rivals = [at for at in others if at < max(head, tail) and not body.holds(_DETAIL, at)]
+    rivals = [at for at in rivals if at > head or tail < head]
     apart = rivals and relations and {*body.values(head)}.isdisjoint(body.values(tail))
     return [(rivals[0], middles[0], [*rivals, tail][1]), *readings] if apart else readings
 
@@ -104,4 +105,11 @@ def _by_position(body: Body) -> list[Parts]:
     bare = all(spare) if not header or header.is_numbered() else not others
     if head in header.named("object", "tail", "target", "to"):
         return [(tail, relation, head), (head, relation, tail)]
-    return [(head, relation, tail)] + [pairs] * (not bare or relation != content[1])
+    if bare and relation == content[1]:
+        return [(head, relation, tail)]
+    shifted: list[Parts] = [(content[1], content[2], content[3])] if others else []
+    return [
+        *dict.fromkeys(
+            [(head, relation, tail), pairs, (content[0], content[2], content[1]), *shifted]
+        )
+    ]

@@ -96,6 +96,11 @@ class Table(ABC):
         Those that hold `ids` must come out exactly.
         """
 
+    def says(self, pattern: str) -> bool:
+        """Whether a comment at the top starts so."""
+        comments = (" ".join(row.cells).lstrip("#% ") for row in self.comments)
+        return any(re.match(pattern, comment) for comment in comments)
+
     def error(self, message: str, number: object = None) -> KgstoreError:
         place = self.name if number is None else f"{self.name}, {self.unit} {number}"
         return KgstoreError(f"{place}: {message}")

@@ -1,9 +1,7 @@
 """Files of triples about a graph that is already known: tests, queries and decisions."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from itertools import permutations
 from pathlib import Path
 from typing import Unpack
 
@@ -39,21 +37,17 @@ class TripleFile:
         options = replace(ReadOptions.of(**reading), false_rows=false)
         self.name = str(source) if isinstance(source, str | Path) else "The frame"
         self._options, self._readings = options, list[tuple[list[Triple], bool]]()
-        # The options may have been meant for another of the command's files.
+        # The columns may have been meant for another of the command's files. A pipe reads once.
         given = replace(options, header=options.header and None)
-        plain = replace(given, columns=())
-        try:
-            self._readings.append(_read(source, given))
-        except KgstoreError as error:
-            if given == plain:
-                raise
+        again = given.columns and (not isinstance(source, str | Path) or not Path(source).is_fifo())
+        faults = []
+        for own in [given, replace(given, columns=())] if again else [given]:
             try:
-                self._readings.append(_read(source, plain))
-            except KgstoreError:
-                raise error from None
-        else:
-            with suppress(KgstoreError):
-                self._readings += [_read(source, plain)] if given != plain else []
+                self._readings.append(_read(source, own))
+            except KgstoreError as error:
+                faults.append(error)
+        if not self._readings:
+            raise faults[0]
 
     @property
     def relations(self) -> set[str]:
@@ -78,22 +72,9 @@ class TripleFile:
         strange = [rows[at] for at in np.flatnonzero(unknown)[:3]]
         doubt = f"{self.name}: {unknown.sum():,} of its {len(rows):,} triples name an entity or "
         doubt += "relation that the graph lacks"
-        kinds = [
-            [k for k in {*graph.labels.values()} if f"{k}:{end}" in graph.labels]
-            for end in strange[0][::2]
-        ]
-        answer = {
-            "--columns HEAD,RELATION,TAIL": "if they are in another order, or give another file"
-        }
-        if all(kinds) and not self._options.kinds:
-            pairs = [(h, t) for h in kinds[0] for t in kinds[1]]
-            h, t = max(
-                pairs,
-                key=lambda k: fit(
-                    graph, [(f"{k[0]}:{a}", r, f"{k[1]}:{b}") for a, r, b in rows[:_ROWS_COMPARED]]
-                ),
-            )
-            answer = {option("kinds", f"{h},{t}"): "as when the graph was loaded"}
+        answer = {"--columns HEAD,RELATION,TAIL": "if they are in another order"}
+        if not self._options.kinds and (kinds := _missing_kinds(graph, strange[0])):
+            answer = {option("kinds", ",".join(kinds)): "as when the graph was loaded"}
         raise KgstoreError(question(doubt, strange, answer))
 
     def _choices(self) -> Iterator[list[Triple]]:
@@ -116,7 +97,7 @@ class TripleFile:
 
 def other_orders(rows: Sequence[Triple]) -> dict[tuple[int, ...], list[Triple]]:
     """With the relation last or first. The head always comes before the tail."""
-    orders = [order for order in permutations(range(3)) if order[0] < order[2] and order[1] != 1]
+    orders = (0, 2, 1), (1, 0, 2)
     return {(h, r, t): [(row[h], row[r], row[t]) for row in rows] for h, r, t in orders}
 
 
@@ -135,6 +116,14 @@ def fit(graph: Graph, rows: Sequence[Triple]) -> float:
     ends, steps = np.append(heads, tails), np.append(2 * relations, 2 * relations + 1)
     usual = answer_counts(graph.adjacency, ends[ends >= 0], steps[ends >= 0]) > 0
     return float(known.mean() * (1 + (usual.mean() if len(usual) else 0)) / 2)
+
+
+def _missing_kinds(graph: Graph, row: Triple) -> tuple[str, ...]:
+    """The kinds of head and tail that would make this row fit best, if any would."""
+    kinds = sorted(set(graph.labels.values()))
+    heads, tails = ([k for k in kinds if f"{k}:{end}" in graph.labels] for end in row[::2])
+    rows = {(h, t): [(f"{h}:{row[0]}", row[1], f"{t}:{row[2]}")] for h in heads for t in tails}
+    return max(rows, key=lambda pair: fit(graph, rows[pair]), default=())
 
 
 def respelled(graph: Graph, rows: list[Triple], choice: str | None) -> list[Triple]:

@@ -29,8 +29,10 @@ def main(path: Path, memory: int, wanted: list[str]) -> None:
             if not (cells := book.get_sheet_by_name(sheet.name)).height:
                 continue
             with path.with_name(f"{len(names)}.csv").open("w", encoding="utf-8", newline="") as out:
-                rows = cells.to_python(skip_empty_area=False)
-                csv.writer(out).writerows(map(_text, row) for row in rows)
+                plain, quoted = csv.writer(out), csv.writer(out, quoting=csv.QUOTE_ALL)
+                for row in cells.to_python(skip_empty_area=False):
+                    # Only a cell on its own may be a comment.
+                    (quoted if len(row) - row.count("") > 1 else plain).writerow(map(_text, row))
             names.append(sheet.name)
     print(json.dumps(names))
 

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 from kgstore.errors import KgstoreError, UnknownNameError
 from kgstore.files.delimited import TextTable
+from kgstore.files.options import ReadOptions
 from kgstore.files.streams import extension, open_bytes, require_modest
 from kgstore.files.table import Table, option, question, quoted
 from kgstore.limits import machine_memory
@@ -56,7 +57,7 @@ def workbook_tables(path: Path, wanted: Sequence[str]) -> Iterator[Table]:
         for sheet in _chosen(path, sheets, wanted):
             name = f"{path}[{sheet}]" if len(sheets) > 1 else str(path)
             with (folder / f"{sheets.index(sheet)}.csv").open(encoding="utf-8", newline="") as text:
-                table = TextTable(name, text, ",")
+                table = TextTable(name, text, ReadOptions(separator=","))
                 table.format, table.unit = "workbook", "row"
                 yield table
 
