@@ -120,6 +120,17 @@ def test_a_list_has_no_more_answers_than_fit_unless_one_is_likelier_than_not():
     assert listable(edges, np.array([0.9, 0.9, 0.9, 0.9])).tolist() == [True, False, True, False]
 
 
+def test_a_list_has_no_second_country_for_an_airport_that_lacks_only_its_continent():
+    facts = [(f"country{i % 6}", "contains", f"airport{i}") for i in range(201)]
+    facts += [(f"continent{i % 2}", "contains", f"airport{i}") for i in range(200)]
+    graph = Graph.from_facts([*facts, ("airport0", "route", "new")])
+    proposed = [("country1", "airport200"), ("continent0", "airport200")]
+    proposed += [("country1", "new"), ("country3", "new"), ("continent1", "new")]
+    edges = graph.encode((head, "contains", tail) for head, tail in proposed)
+    listable = Schema(graph, replace(CONFIG.schema, kind_share=0)).listable(edges, np.full(5, 0.4))
+    assert listable.tolist() == [False, True, True, False, True]
+
+
 @pytest.mark.slow
 def test_the_score_has_no_ceiling_and_the_confidence_has():
     confidence, scores = fitted()[1].confidence, np.array([-3.0, 0, 8, 20])

@@ -13,6 +13,7 @@ from kgstore.adjacency import Adjacency, Bools, Floats, Ints, answer_counts, as_
 from kgstore.cardinality import domain_sizes
 from kgstore.engine.compiled import kernel, search
 from kgstore.graph import Graph
+from kgstore.models.signals.companions import Companions
 
 UNLIMITED = np.iinfo(np.int32).max
 
@@ -25,6 +26,8 @@ class SchemaConfig:
     min_domain: int = 10  # fewer entities say nothing about how many answers a step allows
     usual_quantile: float = 0.4  # a step allows k answers if its entities have k from here...
     limit_quantile: float = 0.99  # ...to here, which leaves room for a few mistakes
+    max_companions: int = 5  # more answers than this are not checked for going together
+    habit: float = 0.9  # the share of a step's pairs of answers that recur, if they go together
     max_capacity: int = 100  # more free places than this are as good as no limit
     smoothing: int = 2  # unseen entities in each domain, so that a tiny one proves nothing
     facts_per_missing: int = 9  # before anything is measured, one fact in ten is thought missing
@@ -153,6 +156,10 @@ class Schema:
         """
         kept: Bools = (self.violations(triples) == Violation.NONE) | (chances > 0.5)
         ends = self._queries(triples)
+        for end, answer in zip(ends, (triples[:, 2], triples[:, 0]), strict=True):
+            for step, companions in self._companions.items():
+                own = np.flatnonzero(kept & (end[:, 1] == step))
+                kept[own] = companions.agree(end[own, 0], answer[own]) | (chances[own] > 0.5)
         keys = np.column_stack([end @ [self.graph.step_count, 1] for end in ends])
         capacities = np.maximum(np.column_stack([*map(self._free, ends)]), 1)
         has_limit = self.capacity.reshape(-1, 2).min(1) < UNLIMITED  # by relation
@@ -179,6 +186,13 @@ class Schema:
         labels = np.array([numbers.setdefault(label, len(numbers)) for label in named])
         slots = graph.adjacency
         return labels, np.unique(labels[slots.slot_source] * graph.step_count + slots.slot_step)
+
+    @cached_property
+    def _companions(self) -> dict[int, Companions]:
+        """For the steps whose few answers come in set combinations."""
+        steps = np.flatnonzero((self.capacity > 1) & (self.capacity <= self.config.max_companions))
+        found = {int(step): Companions(self.graph, self.domain(step), step) for step in steps}
+        return {step: own for step, own in found.items() if own.recurring >= self.config.habit}
 
     @cached_property
     def _by_step(self) -> "sparse.csc_array[np.float32]":
