@@ -18,7 +18,7 @@ from neo4j import Driver, GraphDatabase
 
 from kgstore.engine.rules import mine_rules
 from kgstore.files import read_facts
-from kgstore.service import graph as workflows
+from kgstore.service import graph, ingestion
 from kgstore.service.session import Session
 from kgstore.store.naming import quoted
 
@@ -78,7 +78,7 @@ def load() -> dict[str, Any]:
         plain_seconds, _ = timed(partial(plain_ingest, driver))
         plain_work = processor_seconds() - start
     with fresh_server() as (workspace, driver):
-        ingest = partial(workflows.ingest, workspace, [split_file("fb15k-237", "train")])
+        ingest = partial(ingestion.ingest, workspace, [split_file("fb15k-237", "train")])
         start = processor_seconds()
         seconds, result = timed(ingest)
         work = processor_seconds() - start
@@ -112,8 +112,8 @@ def rules() -> dict[str, Any]:
     with fresh_server() as (workspace, driver):
         for name in ("umls", "family", "codex-s"):
             driver.execute_query("MATCH (n) DETACH DELETE n")
-            workflows.ingest(workspace, [split_file(name, "train")])
-            seconds, found = timed(partial(workflows.rules, workspace, engine="cypher"))
+            ingestion.ingest(workspace, [split_file(name, "train")])
+            seconds, found = timed(partial(graph.rules, workspace, engine="cypher"))
             same = found == mine_rules(workspace.store.read_graph())
             results[name] = {"seconds": seconds, "rules": len(found), "same_as_memory": same}
     return {"cypher_rules": results}
