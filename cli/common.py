@@ -28,6 +28,7 @@ def shared_options() -> list[click.Parameter]:
             given[option.name] = given.get(option.name, ()) + value if option.multiple else value
 
     option = functools.partial(click.Option, expose_value=False, callback=remember)
+    by_label = functools.partial(option, multiple=True, metavar="LABEL.PROPERTY")
     path = click.Path(path_type=Path)
     return [
         option(["--json"], is_flag=True, help="Print one JSON document."),
@@ -38,12 +39,12 @@ def shared_options() -> list[click.Parameter]:
             help="The workspace. Default: $KGSTORE_HOME, or ./.kgstore.",
         ),
         option(["--env-file"], type=path, help="Read NEO4J_URI and its login from this file."),
-        option(
+        by_label(
             ["--key"],
-            multiple=True,
-            metavar="LABEL.PROPERTY",
             help="In your own database, the property that identifies a label's nodes. Repeatable.",
         ),
+        by_label(["--name-property"], help="The display name of a label's nodes. Repeatable."),
+        by_label(["--ignore"], help="Leave this property unread. Repeatable."),
         option(["--label"], multiple=True, help="Use only nodes with this label. Repeatable."),
         option(["--type"], multiple=True, help="Use only relationships of this type. Repeatable."),
     ]
@@ -65,7 +66,9 @@ class Invocation:
         from kgstore.store import Selection
 
         given = self._given
-        selection = Selection(given.get("key", ()), given.get("label", ()), given.get("type", ()))
+        selection = Selection(
+            *(given.get(name, ()) for name in ("key", "label", "type", "name_property", "ignore"))
+        )
         session = Session(given.get("home"), env_file=given.get("env_file"), selection=selection)
         return self._context.with_resource(session)
 

@@ -11,6 +11,7 @@ from kgstore.cli.edges import print_edges
 from kgstore.cli.ingest import loading_options, print_directions, print_ingested
 from kgstore.cli.options import CONFIDENCE, COUNT, training_options
 from kgstore.cli.output import line, table
+from kgstore.cli.train import print_properties
 
 if TYPE_CHECKING:
     from kgstore.service.completion import Completion
@@ -83,6 +84,7 @@ def demo(call: Invocation) -> None:
 def _print_summary(done: "Completion") -> None:
     line(f"Learned from {done.facts:,} facts and {done.rules:,} rules in {done.seconds:.0f} s.")
     line(done.summary)
+    print_properties(done.properties)
     print_directions(done.undirected, done.looks_undirected)
     if not done.edges:
         line("Found nothing: no missing edge reaches the minimum confidence.")

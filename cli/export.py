@@ -1,4 +1,4 @@
-"""`kgstore export`: facts, candidates and embeddings as files."""
+"""`kgstore export`: facts, nodes, candidates and embeddings as files."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,6 +27,15 @@ def facts(call: Invocation, file: Path, **options: Any) -> None:
 
 @command
 @_file
+def nodes(call: Invocation, file: Path, **options: Any) -> None:
+    """Write each entity with its name, kind and properties."""
+    from kgstore.service.export import export_nodes
+
+    _show(call, export_nodes(call.session, file, **options), "nodes")
+
+
+@command
+@_file
 @click.option(
     "--sample", type=COUNT, metavar="N", help="The N edges whose review says most about the rest."
 )
@@ -49,9 +58,9 @@ def embeddings(call: Invocation, file: Path, **options: Any) -> None:
     _show(call, export_embeddings(call.session, file, **options), "embeddings")
 
 
-@click.group(commands=[facts, candidates, embeddings], params=shared_options())
+@click.group(commands=[facts, nodes, candidates, embeddings], params=shared_options())
 def export() -> None:
-    """Write facts, candidates or embeddings to a file.
+    """Write facts, nodes, candidates or embeddings to a file.
 
     The file's name gives its format: .tsv, .csv or .parquet, with .gz after it to compress.
     """

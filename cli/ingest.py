@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kgstore.cli.common import Invocation, command
-from kgstore.cli.options import FILE, reading_options, together, write_option
+from kgstore.cli.options import FILE, TABLE, reading_options, together, write_option
 from kgstore.cli.output import line, table
 
 if TYPE_CHECKING:
@@ -19,6 +19,12 @@ SHOWN_COUNTS, SHOWN_RELATIONS = 20, 3
 
 loading_options = together(
     reading_options,
+    click.option(
+        "--nodes",
+        type=TABLE,
+        multiple=True,
+        help="A table of ids and their properties. Repeatable.",
+    ),
     click.option("--names", type=FILE, help="A file of entity ids and display names."),
     click.option("--relation-names", type=FILE, help="A file of relation ids and display names."),
     click.option(
@@ -35,7 +41,7 @@ loading_options = together(
 
 
 @command
-@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("files", nargs=-1, type=click.Path(path_type=Path))
 @click.option("--dry-run", is_flag=True, help="Only show how the files are read. Needs no Neo4j.")
 @loading_options
 @write_option
@@ -84,7 +90,9 @@ def _some(relations: Sequence[str]) -> str:
 def _print_files(files: "Sequence[FileReport]") -> None:
     for file in files:
         columns = f"; columns {', '.join(file.columns)}" if file.columns else ""
-        line(f"{file.path} ({file.format}{columns}): {file.read:,} facts")
+        counts = [f"{file.read:,} facts"] * bool(file.read or not file.nodes)
+        counts += [f"{file.nodes:,} nodes"] * bool(file.nodes)
+        line(f"{file.path} ({file.format}{columns}): {', '.join(counts)}")
         for reason, rows in file.skipped.items():
             line(f"  skipped {rows:,}: {reason}")
         for note in file.notes:
@@ -100,6 +108,7 @@ def _print_preview(preview: "Preview") -> None:
     table(["head", "relation", "tail"], [[*map(named, fact)] for fact in preview.first_facts])
     _print_counts(["relation", "facts"], preview.relations)
     _print_counts(["kind", "entities"], preview.kinds)
+    _print_counts(["property", "entities"], preview.properties)
     line()
     line(
         f"Read {preview.facts:,} facts about {preview.entities:,} entities, and "

@@ -1,9 +1,12 @@
 """Facts as they were read, before they are numbered or stored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 import pandas as pd
+
+from kgstore.properties import Properties
 
 COLUMNS = ["head", "relation", "tail"]
 
@@ -30,6 +33,7 @@ class FileReport:
     duplicates: int  # of an earlier row, in this file or one before it
     skipped: dict[str, int] = field(default_factory=dict)  # rows, by reason
     notes: tuple[str, ...] = ()  # on how it was read
+    nodes: int = 0  # that it lists or describes
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,3 +46,5 @@ class Facts:
     labels: dict[str, str] = field(default_factory=dict)  # each entity's kind, where stated
     reports: tuple[FileReport, ...] = ()
     undirected: frozenset[str] = frozenset()  # relations whose facts stand for their reverses too
+    nodes: Sequence[str] = ()  # entities that are listed, whether or not they are in a fact
+    properties: Properties = field(default_factory=dict)

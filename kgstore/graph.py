@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from kgstore.adjacency import Adjacency, Bools, Ints, build_adjacency
+from kgstore.adjacency import Adjacency, Bools, Floats, Ints, build_adjacency
 from kgstore.errors import KgstoreError, UnknownNameError
+from kgstore.properties import Properties
 from kgstore.records import Step, Triple
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ class Graph:
     labels: Mapping[str, str] = field(default_factory=dict)  # each entity's kind, where known
     namespaced: bool = False  # entities are `Label:key`, and a bare key may stand for one
     undirected: frozenset[str] = frozenset()  # relations whose facts stand for their reverses too
+    properties: Properties = field(default_factory=dict)  # read only for the work that needs them
+    text_vectors: Mapping[str, Floats] = field(default_factory=dict)  # by a sentence encoder
 
     def __post_init__(self) -> None:
         keys = np.sort(self.keys(self.triples))
@@ -105,7 +108,7 @@ class Graph:
 
     def same_as(self, other: "Graph") -> bool:
         """Whether the facts, their numbering, and all that describes them are equal."""
-        described = ("fingerprint", "names", "relation_names", "labels", "undirected")
+        described = ("fingerprint", "names", "relation_names", "labels", "undirected", "properties")
         return all(getattr(self, name) == getattr(other, name) for name in described)
 
     def keys(self, triples: Ints) -> Ints:
@@ -157,6 +160,8 @@ class Graph:
         ends = dict.fromkeys(
             end for column in ("head", "tail") for end in frame[column].unique().tolist()
         )
+        ends |= dict.fromkeys(facts.nodes)
+        merged = {e: {**self.properties.get(e, {}), **own} for e, own in facts.properties.items()}
         wider = replace(
             self,
             entities=[*self.entities, *sorted(ends.keys() - self._entity_ids.keys())],
@@ -164,10 +169,13 @@ class Graph:
             names={**facts.names, **self.names},
             relation_names={**facts.relation_names, **self.relation_names},
             labels={**facts.labels, **self.labels},
+            properties={**self.properties, **merged},
         )
         numbers = (wider._entity_ids, wider._relation_ids, wider._entity_ids)
         added = [frame[name].map(ids) for name, ids in zip(frame, numbers, strict=True)]
-        return wider.with_triples(np.concatenate([self.triples, np.column_stack(added)]))
+        return wider.with_triples(
+            np.concatenate([self.triples, np.column_stack(added).astype(np.int64)])
+        )
 
     def encode(self, facts: Iterable[Triple]) -> Ints:
         """Number each triple, with -1 for an entity or relation that the graph lacks."""

@@ -58,7 +58,7 @@ def upgraded(archive: Archive) -> Archive:
     training = dict(old["training"])
     training |= {"settings": training.pop("changes"), "ensemble": training.pop("partners")}
     about = {name: old[name] for name in ("id", "database", "entities", "relations")}
-    return Archive.of_parts(parts, training=training, undirected=[], **about)
+    return Archive.of_parts(parts, training=training, undirected=[], described=[], **about)
 
 
 def _curve_1(knots: torch.Tensor) -> torch.Tensor:

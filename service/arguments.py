@@ -36,6 +36,10 @@ def _several(names: object) -> object:
     return (names,) if isinstance(names, str | Integral) else names
 
 
+def _tables(tables: object) -> object:
+    return (tables,) if isinstance(tables, str | PathLike | pd.DataFrame) else tables
+
+
 def _as_id(value: object) -> object:
     return str(value) if isinstance(value, Integral) and not isinstance(value, bool) else value
 
@@ -64,6 +68,7 @@ Id = Annotated[str, BeforeValidator(_as_id)]  # a whole number will do
 Edge = tuple[Id, Id, Id]
 Table = Annotated[File | pd.DataFrame | Network, BeforeValidator(_as_frame)]
 Source = Annotated[File | pd.DataFrame | Network | Sequence[File], BeforeValidator(_as_frame)]
+Tables = Annotated[Sequence[Table], BeforeValidator(_tables)]
 Device = Literal["auto", "cpu", "cuda"]
 Names = Annotated[Iterable[str], _checked_as(tuple[Id, ...]), BeforeValidator(_several)]
 Count = Annotated[int, Field(ge=1, le=10**7)]

@@ -27,6 +27,7 @@ from kgstore.service.arguments import (
     Share,
     Source,
     Table,
+    Tables,
 )
 from kgstore.service.completeness import missing_shares
 from kgstore.service.graph import Engine, find_rules, require_write, write_rules
@@ -65,6 +66,7 @@ class Completion:
     reviews: int  # that the confidences allow for
     undirected: list[str]
     looks_undirected: list[str]  # and is not marked so
+    properties: list[str]  # those that mattered
     audit: Audit
     relations: list[RelationYield]
     edges: list[Candidate]
@@ -76,6 +78,7 @@ def complete(
     session: Session,
     facts: Source | None = None,
     *,
+    nodes: Tables = (),
     names: File | None = None,
     relation_names: File | None = None,
     undirected: Names = (),
@@ -99,6 +102,8 @@ def complete(
     settings: Mapping[str, Any] | None = None,
     partners: Names = (),
     missing: Missing | None = None,
+    no_properties: bool = False,
+    text_model: str | None = None,
     **reading: Unpack[Reading],
 ) -> Completion:
     """Add `facts` to the stored graph, and find what it lacks. A dry run stores nothing at all."""
@@ -108,7 +113,7 @@ def complete(
         "relation-names": relation_names,
         "replace": replace or None,
     }
-    given |= {} if valid is not None else reading
+    given |= {} if valid is not None or nodes else reading
     if facts is None and (unused := [name for name, own in given.items() if own not in (None, ())]):
         raise KgstoreError(f"--{unused[0]} goes with a FILE.")
     if dry_run and (write or (facts is not None and engine == "cypher")):
@@ -116,9 +121,10 @@ def complete(
         raise KgstoreError(f"--dry-run stores nothing, so it cannot go with {other}. Drop one.")
     read = (
         None
-        if facts is None
+        if facts is None and not nodes
         else read_facts(
-            facts,
+            () if facts is None else facts,
+            nodes=nodes,
             names=names,
             relation_names=relation_names,
             stored=session.graph,
@@ -128,7 +134,8 @@ def complete(
     )
     request = TrainingRequest.of(
         *(model, name, valid, seed, device, time_limit, resume),
-        *(dimension, epochs, settings, partners, missing, reading),
+        *(dimension, epochs, settings, partners),
+        *(missing, no_properties, text_model, reading),
     )
     if read and not dry_run:
         require_write(session, write, "add these facts to it")
@@ -194,6 +201,7 @@ def complete(
         reviews=predictor.correction.reviews,
         undirected=sorted(graph.undirected.intersection(graph.relations)),
         looks_undirected=seeming_undirected(graph),
+        properties=trained.properties,
         audit=trained.audit,
         relations=_yields(fitted, chosen, found, listed[:top]),
         edges=edges,

@@ -1,6 +1,6 @@
 """Writing the graph, its candidates and a model's embeddings to files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from os import PathLike
 from typing import Any
@@ -34,6 +34,17 @@ def export_facts(
     with output.writing() as target:
         writing.write_facts(target, graph, with_names=with_names)
     return Export(str(path), len(graph.triples))
+
+
+def export_nodes(session: Session, path: str | PathLike[str], *, force: bool = False) -> Export:
+    """Write each entity with its name, kind and properties."""
+    output = Output(session, path, "nodes", writing.TABLE_FORMATS, force=force)
+    graph = replace(session.graph(), properties=session.store.read_properties(whole=True))
+    if not graph.entities:
+        raise KgstoreError("There are no nodes to export. Load some with `kgstore ingest FILE`.")
+    with output.writing() as target:
+        writing.write_nodes(target, graph)
+    return Export(str(path), graph.entity_count)
 
 
 def candidates(

@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Unpack
 
@@ -12,7 +12,7 @@ from kgstore.files import read_facts
 from kgstore.files.options import Reading
 from kgstore.graph import Graph
 from kgstore.records import Triple
-from kgstore.service.arguments import File, Names, Source
+from kgstore.service.arguments import File, Names, Source, Tables
 from kgstore.service.graph import require_write
 from kgstore.service.session import Session
 from kgstore.store.batches import REPLACE, Batch
@@ -47,14 +47,16 @@ class Preview:
     names: dict[str, str]  # of the entities and relations in those
     relations: dict[str, int]  # facts, the commonest first
     kinds: dict[str, int]  # entities, of those whose kind is stated
+    properties: dict[str, int]  # entities that have each
     undirected: list[str]
     looks_undirected: list[str]
 
 
 def ingest(
     session: Session,
-    facts: Source,
+    facts: Source = (),
     *,
+    nodes: Tables = (),
     names: File | None = None,
     relation_names: File | None = None,
     undirected: Names = (),
@@ -69,10 +71,14 @@ def ingest(
         raise KgstoreError(
             "--dry-run only reads the files, so it cannot go with --write or --replace. Drop one."
         )
+    if isinstance(facts, Sequence) and not facts and (replace or not nodes):
+        raise KgstoreError("Give a FILE of facts." + " Or give --nodes." * (not replace))
     stored = functools.cache(
         lambda: Graph.from_facts([]) if dry_run else session.store.read_vocabulary()
     )
-    read = read_facts(facts, names=names, relation_names=relation_names, stored=stored, **reading)
+    read = read_facts(
+        facts, nodes=nodes, names=names, relation_names=relation_names, stored=stored, **reading
+    )
     known = stored() if undirected or directed else Graph.from_facts([])
     graph = known.extended(read)
     marks = directions(graph, read, undirected, directed)
@@ -148,6 +154,7 @@ def _preview(facts: Facts, graph: Graph) -> Preview:
         {id_: names[id_] for fact in first for id_ in fact if id_ in names},
         dict(Counter(facts.frame["relation"].tolist()).most_common()),
         dict(kinds.most_common()),
+        dict(Counter(name for own in facts.properties.values() for name in own).most_common()),
         sorted(graph.undirected),
         seeming_undirected(graph),
     )

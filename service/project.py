@@ -9,6 +9,7 @@ import pandas as pd
 
 from kgstore.facts import COLUMNS
 from kgstore.files.options import Reading
+from kgstore.properties import escaped
 from kgstore.records import Candidate, Rule
 from kgstore.service import (
     completion,
@@ -77,8 +78,10 @@ class Project:
         keys: Names = (),
         labels: Names = (),
         types: Names = (),
+        name_properties: Names = (),
+        ignore: Names = (),
     ) -> None:
-        selection = Selection(tuple(keys), tuple(labels), tuple(types))
+        selection = Selection(*map(tuple, (keys, labels, types, name_properties, ignore)))
         self.session = Session(home, env_file=env_file, selection=selection)
 
     def __enter__(self) -> Self:
@@ -107,6 +110,16 @@ class Project:
     def facts(self) -> pd.DataFrame:
         stored = self.session.graph()
         return pd.DataFrame(stored.decode(stored.triples), columns=COLUMNS)
+
+    @checked
+    def nodes(self) -> pd.DataFrame:
+        """Each entity's id, name, kind and properties."""
+        stored, values = self.session.graph(), self.session.store.read_properties(whole=True)
+        return pd.DataFrame(
+            {"id": id_, "name": stored.names.get(id_, id_), "kind": stored.labels.get(id_)}
+            | {escaped(name): value for name, value in values.get(id_, {}).items()}
+            for id_ in stored.entities
+        )
 
     @checked
     def batches(self) -> pd.DataFrame:

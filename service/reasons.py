@@ -1,6 +1,6 @@
 """Edges by name, with the signals' findings put in words."""
 
-from kgstore.adjacency import as_edges
+from kgstore.adjacency import Ints, as_edges
 from kgstore.graph import Graph
 from kgstore.models.pipeline.composed_relation import ComposedRelation
 from kgstore.models.pipeline.predictor import Predictor, Scored
@@ -30,7 +30,12 @@ def explained(source: Predictor | ComposedRelation, edges: Scored) -> list[Candi
         head, number, tail = triples[row].tolist()
         relation = names.relation_name(number)
         why = [f"{VIOLATIONS[violations[row]]}."] if violations[row] else []
-        why += [_sentence(graph, relation, finding, alone=len(own) == 1) for finding in own]
+        why += [
+            _about_properties(graph, triples[row], finding)
+            if finding.properties
+            else _sentence(graph, relation, finding, alone=len(own) == 1)
+            for finding in own
+        ]
         evidence = tuple(
             _evidence(graph, finding, walk) for finding in own for walk in finding.walks
         )
@@ -68,6 +73,46 @@ def _sentence(graph: Graph, relation: str, finding: Finding, *, alone: bool) -> 
         case Finding(kind="no gap"):
             return "No path joins them, nor would one more fact: the evidence is only the embedding"
     return "; ".join(walks) or finding.kind
+
+
+def _about_properties(graph: Graph, triple: Ints, finding: Finding) -> str:
+    head, tail, relation = (
+        graph.name(triple[0]),
+        graph.name(triple[2]),
+        graph.relation_name(triple[1]),
+    )
+    names, support, pairs = finding.properties, finding.support or 0, finding.pairs or 0
+    listed = ", ".join(names)
+    near, far = map(graph.name, finding.claim.entities) if finding.claim else (head, tail)
+    match finding.kind:
+        case "match":
+            return (
+                f"The {names[0]} of {head} equals the {names[1]} of {tail} "
+                f"({support:,} of the {pairs:,} such pairs have {relation})"
+            )
+        case "category" if finding.claim:
+            return (
+                f"The {listed} of {near} is {finding.value} ({support:,} of the {pairs:,} with "
+                f"that value have {_arrow(graph, finding.claim.steps[0])} {far})"
+            )
+        case "numbers":
+            return (
+                f"The {names[1]} of {tail} {finding.value} the {names[0]} of {head}, by a margin "
+                f"that is {finding.figure:.1f} times as common with {relation} as by chance"
+            )
+        case "distance":
+            return (
+                f"They are {float(f'{finding.figure:.2g}'):,g}{finding.value} apart, by {listed} "
+                f"({support:,} of the {pairs:,} facts of {relation} span at least as far)"
+            )
+        case "mention":
+            return f"The text of {near} mentions {far} (in {listed})"
+        case "votes":
+            walks = "; ".join(_walk_text(graph, walk) for walk in finding.walks)
+            return f"Entities whose text ({listed}) is like that of {near} have this fact: {walks}"
+        case "alike":
+            return f"The words of each ({listed}) resemble those of the other, or of its neighbours"
+    return f"By the sentence encoder, their texts ({listed}) are like those that {relation} joins"
 
 
 def _evidence(graph: Graph, finding: Finding, walk: Walk) -> Evidence:

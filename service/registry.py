@@ -1,5 +1,6 @@
 """A workspace's saved models, and opening one on the graph as it now stands."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from secrets import token_hex
@@ -19,8 +20,12 @@ from kgstore.models.embeddings.base import Scorer
 from kgstore.models.migrations import upgraded
 from kgstore.models.pipeline.persistence import pack, unpack
 from kgstore.models.pipeline.predictor import Predictor
+from kgstore.models.signals.described import Described
+from kgstore.models.signals.encoder import Encoder
 from kgstore.models.training.options import FUSED, Training
 from kgstore.progress import log
+from kgstore.properties import Properties
+from kgstore.service.descriptions import described, with_text_vectors
 from kgstore.service.workspace import Workspace
 
 SUFFIX = ".safetensors"
@@ -45,6 +50,12 @@ class Model:
     @property
     def scorer(self) -> Scorer[Any]:
         return self.predictor.scorer
+
+    @property
+    def described(self) -> list[str]:
+        """Its signals that read properties."""
+        signals = self.predictor.signals.members.values()
+        return [own.name for own in signals if isinstance(own, Described) and own.columns]
 
     def relation(self, text: str) -> int:
         """A relation that the model can predict."""
@@ -86,11 +97,18 @@ def save_model(workspace: Workspace, model: Model) -> None:
         entities=list(graph.entities),
         relations=list(graph.relations),
         undirected=sorted(graph.undirected),
+        described=model.described,
     )
     write_archive(model_path(workspace, model.name), archive)
 
 
-def open_model(workspace: Workspace, use: str | None, device: str, stored: Graph) -> Model:
+def open_model(
+    workspace: Workspace,
+    use: str | None,
+    device: str,
+    stored: Graph,
+    properties: Callable[[], Properties],
+) -> Model:
     """The model named `use`, or else the default predictor, or else the only model there is."""
     place, name = choose_device(device), choose_model(workspace, use)
     if use is None:
@@ -101,6 +119,10 @@ def open_model(workspace: Workspace, use: str | None, device: str, stored: Graph
     trained, valid = (archive.tensors[f"facts/{p}"].long().numpy() for p in ("trained", "valid"))
     undirected = stored.undirected.union(document["undirected"])
     graph = replace(stored.renumbered(entities, relations), undirected=undirected).symmetric
+    training = TypeAdapter(Training).validate_python(document["training"])
+    graph = described(graph, properties()) if document["described"] else graph
+    if training.text_model is not None and Encoder.name in document["described"]:
+        graph = with_text_vectors(graph, training.text_model, device, workspace.home, save=True)
     predictable = graph.with_relations(len(relations))
     same_database = document["database"] == workspace.store.database_id
     needed = SAME_DATABASE_SHARE if same_database else OTHER_DATABASE_SHARE
@@ -113,7 +135,6 @@ def open_model(workspace: Workspace, use: str | None, device: str, stored: Graph
         log.info("%s entities are newer than the model, and are placed by their neighbours.", new)
     there = set(stored.entities)
     present = np.array([entity in there for entity in graph.entities])
-    training = TypeAdapter(Training).validate_python(document["training"])
     predictor = unpack(archive, predictable, place)
     return Model(name, document["id"], training, predictor, graph, trained, valid, present)
 

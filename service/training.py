@@ -26,6 +26,7 @@ from kgstore.progress import log
 from kgstore.records import Rule, Triple
 from kgstore.service.arguments import Count, Device, Missing, Names, Positive, Seed, Table
 from kgstore.service.completeness import Estimate, estimate
+from kgstore.service.descriptions import described, require_encoders, with_text_vectors
 from kgstore.service.registry import Model, file_stem, new_model, save_model
 from kgstore.service.session import Session
 
@@ -40,6 +41,7 @@ class Trained:
     embedding_mrr: float | None  # on the facts that chose when to stop
     audit: Audit
     completeness: Estimate
+    properties: list[str]  # those that mattered
 
 
 @dataclass(frozen=True)
@@ -67,12 +69,26 @@ class TrainingRequest:
         settings: Mapping[str, Any] | None,
         partners: Iterable[str],
         missing: float | None,
+        no_properties: bool,
+        text_model: str | None,
         reading: Reading,
     ) -> "TrainingRequest":
         named = {"dimension": dimension, "epochs": epochs}
         changes = {**(settings or {}), **{k: v for k, v in named.items() if v is not None}}
-        training = Training(model, seed, device, time_limit, changes, tuple(partners), missing)
+        training = Training(
+            model,
+            seed,
+            device,
+            time_limit,
+            changes,
+            tuple(partners),
+            missing,
+            not no_properties,
+            text_model,
+        )
         training.check()
+        if text_model is not None:
+            require_encoders()
         file_stem("model", name := model if name is None else name)
         return cls(training, name, None if valid is None else TripleFile(valid, **reading), resume)
 
@@ -115,12 +131,15 @@ def train(
     settings: Mapping[str, Any] | None = None,
     partners: Names = (),
     missing: Missing | None = None,
+    no_properties: bool = False,
+    text_model: str | None = None,
     **reading: Unpack[Reading],
 ) -> Trained:
     """Train on the stored graph, and save the model as `name`, which defaults to its kind."""
     request = TrainingRequest.of(
         *(model, name, valid, seed, device, time_limit, resume),
-        *(dimension, epochs, settings, partners, missing, reading),
+        *(dimension, epochs, settings, partners),
+        *(missing, no_properties, text_model, reading),
     )
     graph = session.graph()
     return fit(session, graph, request.checked(session, graph))[1]
@@ -135,6 +154,11 @@ def fit(
     save: bool = True,
 ) -> tuple[Model, Trained]:
     start, training, name = perf_counter(), request.training, request.name
+    graph = described(graph, session.properties()) if training.properties else graph
+    if training.text_model is not None:
+        graph = with_text_vectors(
+            graph, training.text_model, training.device, session.home, save=save
+        )
     graph, rules = graph.symmetric, None if graph.undirected else rules  # those saw one direction
     valid = graph.with_triples(
         validation_facts(graph, request.valid, quietly=True)
@@ -148,7 +172,14 @@ def fit(
             save_model(session, model)
     history = cast(Embedding, predictor.signals.members[Embedding.name]).trained.history
     figures = perf_counter() - start, job.seconds, history.epochs, history.best_mrr
-    return model, Trained(training.model, name, *figures, predictor.audit, estimate(model))
+    return model, Trained(
+        training.model,
+        name,
+        *figures,
+        predictor.audit,
+        estimate(model),
+        predictor.signals.properties,
+    )
 
 
 def validation_facts(graph: Graph, valid: Sequence[Triple], *, quietly: bool = False) -> Ints:

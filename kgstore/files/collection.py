@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import pandas as pd
 import pyarrow as pa
@@ -12,7 +13,9 @@ from kgstore.errors import KgstoreError
 from kgstore.facts import COLUMNS
 from kgstore.files.table import TEXT, quoted
 from kgstore.limits import MAX_IDENTIFIER_BYTES, MAX_RELATIONS, require_memory
+from kgstore.properties import Value
 
+Kept = TypeVar("Kept")
 Complaint = Callable[[str, object], KgstoreError]  # from a message and a row's number
 
 _COPIES_IN_MEMORY = 5  # the batches, the joined frame, and the tables that find duplicates
@@ -31,9 +34,11 @@ class Collection:
     relation_names: dict[str, str] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     nodes: Counter[str] = field(default_factory=Counter)  # rows in a list of nodes, by id
+    properties: dict[str, dict[str, Value]] = field(default_factory=dict)  # by id
     relations: set[str] = field(default_factory=set)
     undirected: set[str] = field(default_factory=set)  # relations that the file says are
     notes: list[str] = field(default_factory=list)
+    is_rdf: bool = False  # so its ids mean the same in any file
     filtered: bool = False  # it has the column that --where tests
     _undirected: list[pd.DataFrame] = field(default_factory=list)  # edges that the file says are
     _batches: list[pd.DataFrame] = field(default_factory=list)
@@ -79,6 +84,7 @@ class Collection:
             facts[column] = facts[column].map(ids).astype(TEXT).fillna(facts[column])
         self.keep(facts)
         self.names, self.labels = (_rekeyed(own, entities) for own in (self.names, self.labels))
+        self.properties = _rekeyed(self.properties, entities)
         self.nodes = Counter(entities.get(id_, id_) for id_ in self.nodes.elements())
         self.relation_names = _rekeyed(self.relation_names, relations)
         self.undirected = {relations.get(id_, id_) for id_ in self.undirected}
@@ -111,5 +117,5 @@ class Collection:
         return self._batches[0]
 
 
-def _rekeyed(values: dict[str, str], ids: Mapping[str, str]) -> dict[str, str]:
+def _rekeyed(values: dict[str, Kept], ids: Mapping[str, str]) -> dict[str, Kept]:
     return {ids.get(id_, id_): value for id_, value in reversed(values.items())}

@@ -15,11 +15,11 @@ from kgstore.files.options import ReadOptions
 from kgstore.files.table import BATCH_ROWS, SAMPLE_ROWS, TEXT, Body, Table, option, quoted
 from kgstore.progress import log
 
-MAX_ROW_CHARACTERS = 1_000_000
+MAX_ROW_CHARACTERS, MAX_NODE_CHARACTERS = 1_000_000, 16_000_000
 MAX_COLUMNS = 20_000
 _BATCH_CHARACTERS = 16_000_000
 
-csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+csv.field_size_limit(max(csv.field_size_limit(), MAX_NODE_CHARACTERS))
 
 
 class TextTable(Table):
@@ -29,6 +29,7 @@ class TextTable(Table):
         super().__init__(name, "TSV", "line")
         self._characters = 0  # read so far
         self._row_start = 0  # the value of `_characters` when the current row began
+        self._longest = MAX_NODE_CHARACTERS if options.long_rows else MAX_ROW_CHARACTERS
         lines, first = self._read_lines(stream), list[str]()
         for line in islice(lines, SAMPLE_ROWS):
             first.append(line)
@@ -120,11 +121,11 @@ class TextTable(Table):
     def _read_lines(self, stream: TextIO) -> Iterator[str]:
         number = 1
         try:
-            while line := stream.readline(MAX_ROW_CHARACTERS + 1):
+            while line := stream.readline(self._longest + 1):
                 self._characters += len(line)
-                if self._characters - self._row_start > MAX_ROW_CHARACTERS:
+                if self._characters - self._row_start > self._longest:
                     raise self.error(
-                        f"a row is longer than the limit of {MAX_ROW_CHARACTERS:,} characters. "
+                        f"a row is longer than the limit of {self._longest:,} characters. "
                         "Shorten it, or close the quote that was left open.",
                         number,
                     )

@@ -15,7 +15,7 @@ _UUID_BYTES = 16
 
 
 class FrameTable(Table):
-    has_header = True
+    has_header = is_typed = True
 
     def __init__(self, frame: pd.DataFrame, name: str = "The frame", format: str = "frame") -> None:
         super().__init__(name, format, "row")
@@ -28,6 +28,9 @@ class FrameTable(Table):
         for start in range(0, len(self._frame), BATCH_ROWS):
             part = self._frame.iloc[start : start + BATCH_ROWS, list(columns)]
             yield as_text(self, part, columns, ids, start)
+
+    def values(self, column: int) -> Sequence[object]:
+        return self._frame.iloc[:, column].tolist()
 
 
 def top_rows(sample: pd.DataFrame) -> list[Row]:

@@ -84,7 +84,9 @@ class _GraphML:
             self._texts = []
         elif tag == "key":
             drawn = "label" if given.get("yfiles.type", "").endswith("graphics") else None
-            self._names[given.get("id", "")] = given.get("attr.name", drawn) or given.get("id", "")
+            title = given.get("attr.name", drawn) or given.get("id", "")
+            typed = given.get("for") == "node" and "attr.type" in given and title not in _TINKERPOP
+            self._names[given.get("id", "")] = title + f":{given.get('attr.type')}" * typed
         elif tag == "hyperedge":
             raise KgstoreError(f"{self._path} has hyperedges. Give each edge two ends.")
         elif tag == "node":

@@ -61,6 +61,14 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
     return Layout(body, _edges(body, parts), nodes, not (options.columns or header.ends()))
 
 
+def find_nodes_layout(table: Table) -> Layout:
+    """A header, and then in each row an id and its properties."""
+    body = find_body(table, headed=True)
+    header, key = body.header, (body.header.marked("id") or content_columns(body) or [0])[0]
+    names, kind = (at for at in header.node_names() if at != key), header.node_kind()
+    return Layout(body, nodes=Described(key, tuple(names), None if kind == key else kind))
+
+
 def find_names_layout(table: Table, ids: set[str]) -> Layout:
     """An id and its name in each row: a list of nodes, or else two columns in either order."""
     body = find_body(table, ["name"])

@@ -45,6 +45,8 @@ class ReadOptions:
     same_kind: bool = False
     spellings: str | None = None
     false_rows: bool = False  # the file is read for its false triples, which `where` leaves out
+    names_only: bool = False  # or for the names of nodes, and not their properties
+    long_rows: bool = False  # or for their properties, which may be long texts
 
     @classmethod
     def of(cls, **given: Unpack[Reading]) -> Self:

@@ -16,19 +16,20 @@ from kgstore.files.frames import as_text, top_rows
 from kgstore.files.streams import extension, open_bytes
 from kgstore.files.table import SAMPLE_ROWS, Body, Table
 from kgstore.files.vocabulary import Header
-from kgstore.limits import MAX_IDENTIFIER_BYTES
+from kgstore.limits import MAX_IDENTIFIER_BYTES, require_memory
 
 EXTENSIONS = (".parquet", ".pq")
 
 _BATCH_ROWS = 32_768
 _SAMPLED_BYTES = 64_000_000  # of one column in the first row group: an unwanted one may be huge
+_COPIES_IN_MEMORY = 5
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 class ParquetTable(Table):
     """A folder named `relation=knows` gives that column to each file in it."""
 
-    has_header = True
+    has_header = is_typed = True
 
     def __init__(self, path: Path) -> None:
         super().__init__(str(path), "Parquet", "row")
@@ -72,6 +73,23 @@ class ParquetTable(Table):
                     rows = _with_partition(_frame(batch), part)[names]
                     yield as_text(self, rows, columns, ids, start)
                     start += len(rows)
+
+    def values(self, column: int) -> Sequence[object]:
+        name, found = self._names[column], list[object]()
+        for part in self._parts:
+            with _opened(part) as file:
+                if name in file.schema_arrow.names:
+                    needed = sum(
+                        own.total_byte_size
+                        for own in map(file.metadata.row_group, range(file.num_row_groups))
+                    )
+                    require_memory(
+                        f"Reading {part}", _COPIES_IN_MEMORY * needed, "Load less of it."
+                    )
+                    found += file.read([name])[0].to_pylist()
+                else:
+                    found += [_partition(part).get(name)] * file.metadata.num_rows
+        return found
 
     def _refuse_size(self, name: str, size: int) -> None:
         if size > MAX_IDENTIFIER_BYTES:

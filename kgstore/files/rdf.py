@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -33,9 +34,12 @@ from kgstore.facts import COLUMNS
 from kgstore.files.collection import Collection
 from kgstore.files.streams import open_bytes
 from kgstore.files.table import TEXT, quoted
+from kgstore.files.values import typed
 from kgstore.files.xml import MAX_DEPTH, parse_xml
 from kgstore.graph import Graph
 from kgstore.limits import MAX_IDENTIFIER_BYTES
+from kgstore.properties import MAX_NAME, Value, value_of
+from kgstore.sensitive import is_secret_name
 
 _TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
 _SYMMETRIC = "http://www.w3.org/2002/07/owl#SymmetricProperty"
@@ -59,8 +63,9 @@ def collect_rdf(path: Path, format: RdfFormat) -> Collection:
         return blank_ids.setdefault(node.value, f"_:{digest()}-{len(blank_ids) + 1}")
 
     columns = ("subject", "predicate", "object")
-    found = Collection(str(path), format.name, columns, complain)
+    found = Collection(str(path), format.name, columns, complain, is_rdf=True)
     labels: dict[str, tuple[tuple[bool, int], str]] = {}
+    literals = defaultdict[str, dict[str, list[Value | None]]](dict)
     rows: dict[int, tuple[str, str, str]] = {}
     for number, quad in enumerate(_statements(path, format), 1):
         subject, predicate, value = quad.subject, quad.predicate.value, quad.object
@@ -83,9 +88,18 @@ def collect_rdf(path: Path, format: RdfFormat) -> Collection:
             if (entity := identify(subject)) in labels:
                 found.skipped["further label"] += 1
             labels[entity] = min(labels.get(entity, label), label)
+        elif is_secret_name(naming):
+            found.skipped["named as a secret"] += 1
         else:
-            found.skipped["literal"] += 1
+            own = typed(value.value, _local_name(value.datatype.value))
+            literals[identify(subject)].setdefault(naming[:MAX_NAME], []).append(own)
     _flush(found, rows)
+    for entity, values in literals.items():
+        merged = {name: value_of(own if own[1:] else own[0]) for name, own in values.items()}
+        found.properties[entity] = {name: own for name, own in merged.items() if own is not None}
+    described = [id_ for id_ in {**labels, **literals} if id_ not in found.relations]
+    found.check_identifiers(pd.DataFrame({"id": pd.Series(described, dtype=TEXT)}))
+    found.nodes.update(described)
     found.names = {entity: name for entity, (_, name) in labels.items()}
     found.relation_names = {iri: found.names.get(iri, _local_name(iri)) for iri in found.relations}
     return found

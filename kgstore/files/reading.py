@@ -13,7 +13,7 @@ from kgstore.facts import Facts, FileReport
 from kgstore.files import doubts, kinds
 from kgstore.files.collection import Collection
 from kgstore.files.formats import File, Source, open_tables, rdf_format
-from kgstore.files.layout import find_layout, find_names_layout
+from kgstore.files.layout import find_layout, find_names_layout, find_nodes_layout
 from kgstore.files.options import Reading, ReadOptions
 from kgstore.files.rdf import collect_rdf
 from kgstore.files.spellings import known_spellings, respellings
@@ -22,11 +22,13 @@ from kgstore.files.tabular import collect_table
 from kgstore.graph import Graph
 from kgstore.limits import MAX_RELATIONS
 from kgstore.progress import log
+from kgstore.properties import Value
 
 
 def read_facts(
     sources: Source | Sequence[File],
     *,
+    nodes: Sequence[Source] = (),
     names: File | None = None,
     relation_names: File | None = None,
     stored: Callable[[], Graph] = lambda: Graph.from_facts([]),
@@ -41,16 +43,20 @@ def read_facts(
     options = ReadOptions.of(**reading)
     given = [sources] if isinstance(sources, str) or not isinstance(sources, Sequence) else sources
     files = [own for source in given for own in _collect(source, options)]
-    _require_facts(files)
+    if len(given) or not nodes:
+        _require_facts(files)
+    of_nodes = replace(options, long_rows=True, header=True)
+    for table in (own for source in nodes for own in open_tables(source, of_nodes)):
+        files.append(collect_table(table, find_nodes_layout(table), of_nodes))
     if options.where and not others_follow and not any(file.filtered for file in files):
         raise KgstoreError(f"No file has the column {options.where.column!r}. Check --where.")
-    lists = [file for file in files if file.nodes]
+    lists = [file for file in files if file.nodes and not file.is_rdf]
     if options.kinds:
         kinds.assign_kinds([own for own in lists if not own.relations], options.kinds)
     elif not options.same_kind:
         kinds.refuse_two_names(lists)
     entities = _one_spelling(files, stored, options)
-    facts = _merge(files, entities)
+    facts = _merge(files)
     if names is not None:
         facts.names.update(_read_names(Path(names), entities, options))
     if relation_names is not None:
@@ -111,9 +117,8 @@ def _require_facts(files: Sequence[Collection]) -> None:
 def _one_spelling(
     files: Sequence[Collection], stored: Callable[[], Graph], options: ReadOptions
 ) -> set[str]:
-    """Spell each id in one way, and give the entities that are in a fact."""
-    used = set[str]().union(*(file.entities() for file in files))
-    listed = used.union(*(file.nodes for file in files))
+    """Spell each id in one way, and give the entities."""
+    listed = set[str]().union(*(file.entities() | file.nodes.keys() for file in files))
     entities = respellings(listed, lambda: stored().entities, options.spellings)
     every = set[str]().union(*(file.relations for file in files))
     relations = respellings(every, lambda: stored().relations, options.spellings)
@@ -121,35 +126,42 @@ def _one_spelling(
         file.rename(entities, relations)
     if changed := len(entities) + len(relations):
         log.info("Read %d ids as other spellings of ids that are already there.", changed)
-    return {entities.get(id_, id_) for id_ in used} if entities else used
+    return {entities.get(id_, id_) for id_ in listed} if entities else listed
 
 
-def _merge(files: Sequence[Collection], entities: set[str]) -> Facts:
+def _merge(files: Sequence[Collection]) -> Facts:
     frames = [file.facts() for file in files]
     frame = pd.concat(frames, ignore_index=True)
     repeated = frame.duplicated().to_numpy()
     by_file = np.split(repeated, np.cumsum([len(part) for part in frames])[:-1])
+    properties: dict[str, dict[str, Value]] = {}
     facts = Facts(
         frame[~repeated].reset_index(drop=True),
-        reports=tuple(_report(*own, entities) for own in zip(files, by_file, strict=True)),
+        reports=tuple(map(_report, files, by_file)),
         undirected=frozenset().union(*(file.undirected for file in files)),
+        nodes=[*dict.fromkeys(id_ for file in files for id_ in file.nodes)],
+        properties=properties,
     )
     # What a list of nodes says outranks what an edge says in passing, and earlier outranks later.
     for file in sorted(files, key=lambda file: not file.nodes)[::-1]:
         facts.names.update(file.names)
         facts.relation_names.update(file.relation_names)
         facts.labels.update(file.labels)
+        for id_, own in file.properties.items():
+            properties.setdefault(id_, {}).update(own)
     return facts
 
 
-def _report(file: Collection, repeated: np.ndarray, entities: set[str]) -> FileReport:
-    file.skipped["node in no fact"] = len(file.nodes.keys() - entities)
+def _report(file: Collection, repeated: np.ndarray) -> FileReport:
     file.skipped["repeated node"] = file.nodes.total() - len(file.nodes)
     counts = len(repeated), int(repeated.sum()), dict(+file.skipped)
-    return FileReport(file.path, file.format, file.columns, *counts, tuple(file.notes))
+    return FileReport(
+        file.path, file.format, file.columns, *counts, tuple(file.notes), len(file.nodes)
+    )
 
 
 def _read_names(path: Path, ids: set[str], options: ReadOptions) -> dict[str, str]:
+    options = replace(options, names_only=True)
     if format := rdf_format(path):
         found = [collect_rdf(path, format)]
     else:

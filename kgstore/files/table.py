@@ -82,6 +82,7 @@ class Table(ABC):
     top: list[Row]
     comments: Sequence[Row] = ()  # among those. One may be the header
     has_header = False  # for certain, as its first row
+    is_typed = False  # its cells are not all text, and `values` gives them as they are
 
     def __init__(self, name: str, format: str, unit: str) -> None:
         self.name, self.format, self.unit = name, format, unit
@@ -95,6 +96,9 @@ class Table(ABC):
 
         Those that hold `ids` must come out exactly.
         """
+
+    def values(self, column: int) -> Sequence[object]:
+        raise NotImplementedError
 
     def says(self, pattern: str) -> bool:
         """Whether a comment at the top starts so."""

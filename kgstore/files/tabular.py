@@ -9,6 +9,7 @@ from kgstore.files.collection import Collection
 from kgstore.files.kinds import kinds_of_ends, kinds_of_nodes, prefixed, refuse_two_kinds
 from kgstore.files.layout import Described, Edges, Layout
 from kgstore.files.marks import RowFilter
+from kgstore.files.nodes import NodeProperties
 from kgstore.files.notations import is_sparql, unwrapped
 from kgstore.files.options import ReadOptions
 from kgstore.files.readings import content_columns
@@ -27,14 +28,20 @@ def collect_table(table: Table, layout: Layout, options: ReadOptions) -> Collect
     found = Collection(table.name, table.format, _titles(layout), table.error, table.skipped)
     found.format += "" if edges else " nodes"
     columns.update(rows.columns if rows else ())
+    properties = NodeProperties(table, layout, found) if nodes and not options.names_only else None
+    columns.update(properties.text_columns if properties else ())
     for raw in table.batches(body, sorted(columns), {part.id for part in described}):
         batch = unwrapped(found, layout, raw)
         if nodes:
             is_node = batch[edges.head.id] == "" if edges else pd.Series(True, batch.index)
-            _add_nodes(found, body, nodes, batch[is_node], options)
+            ids = _add_nodes(found, body, nodes, batch[is_node], options)
+            if properties:
+                properties.add(ids, batch[is_node])
             batch = batch[~is_node]
         if edges and rows:
             _add_edges(found, body, edges, rows.apply(batch), options)
+    if properties:
+        properties.finish()
     if rows:
         found.filtered = rows.chooser is not None
         found.notes += rows.check()
@@ -80,7 +87,7 @@ def _add_edges(
 
 def _add_nodes(
     found: Collection, body: Body, nodes: Described, batch: pd.DataFrame, options: ReadOptions
-) -> None:
+) -> "pd.Series[str]":
     stated = None if nodes.kind is None else _kinds(batch[nodes.kind])
     kind = kinds_of_nodes(stated, options)
     ids = _ids(body, nodes, batch, kind)
@@ -92,6 +99,7 @@ def _add_nodes(
     if stated is not None and nodes.names and not (options.kinds or options.same_kind):
         renamed = ids.map(found.names).fillna("") != batch[nodes.names[0]]
         refuse_two_kinds(found, ids[renamed & (batch[nodes.names[0]] != "")], stated)
+    return ids
 
 
 def _ids(

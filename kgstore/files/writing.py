@@ -3,9 +3,10 @@
 import gzip
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BufferedIOBase
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from kgstore.files.spreadsheet import GUARD_COLUMN, guard
 from kgstore.files.streams import extension
 from kgstore.files.table import TEXT, quoted
 from kgstore.graph import Graph
+from kgstore.properties import Point, Value, as_text, escaped
 from kgstore.records import Candidate
 
 TABLE_FORMATS = (".tsv", ".csv", ".parquet")
@@ -64,6 +66,42 @@ def write_facts(path: Path, graph: Graph, *, with_names: bool = False) -> None:
     if format == ".csv" and not (guarded := frame.apply(guard)).equals(frame):
         frame = guarded.assign(**{GUARD_COLUMN: "'"})
     _write_table(path, frame)
+
+
+def write_nodes(path: Path, graph: Graph) -> None:
+    """Write each entity with its name, kind and properties, as `--nodes` reads them."""
+    format = check_target(path, TABLE_FORMATS)
+    _refuse_lossy(format, graph.entities)
+    ids, own = (
+        pd.Series(list(graph.entities), dtype=TEXT),
+        [graph.properties.get(e, {}) for e in graph.entities],
+    )
+    columns = {
+        "id": ids,
+        "name": _looked_up(ids, graph.names),
+        "kind": _looked_up(ids, graph.labels),
+    }
+    for name in dict.fromkeys(name for values in own for name in values):
+        columns[escaped(name)] = _property_column([values.get(name) for values in own], format)
+    frame = pd.DataFrame(columns)
+    if format == ".tsv" and any(frame[name].str.contains(r"[\t\r\n]").any() for name in frame):
+        raise KgstoreError("A property holds a tab or a line break. Use .csv or .parquet.")
+    if format == ".csv":
+        texts = frame.apply(
+            lambda cells: cells.where(cells.str.fullmatch(r"-[\d.]+"), guard(cells))
+        )
+        frame = frame if texts.equals(frame) else texts.assign(**{GUARD_COLUMN: "'"})
+    _write_table(path, frame)
+
+
+def _property_column(values: Sequence[Value | None], format: str) -> "pd.Series[Any]":
+    """Parquet keeps the type, if the values share one."""
+    flat = (own[0] if isinstance(own, list) else own for own in values if own is not None)
+    if format == ".parquet" and len(kinds := {*map(type, flat)}) == 1 and Point not in kinds:
+        with suppress(pa.ArrowException):
+            return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(values)))
+    texts = pd.Series([None if own is None else as_text(own) for own in values], dtype=TEXT)
+    return texts if format == ".parquet" else texts.fillna("")
 
 
 def write_candidates(path: Path, candidates: Sequence[Candidate]) -> None:
@@ -111,7 +149,10 @@ def _write_table(path: Path, frame: pd.DataFrame, *, for_excel: bool = False) ->
             return
         separator = "," if extension(path) == ".csv" else "\t"
         # Without a byte-order mark, Excel reads a CSV in the machine's legacy encoding.
-        header = separator.join(frame.columns) + "\n"
+        titles = _fields(
+            pa.chunked_array([guard(pd.Series(frame.columns, dtype=TEXT)).tolist()]), separator
+        )
+        header = separator.join(titles.to_pylist()) + "\n"
         stream.write(header.encode("utf-8-sig" if for_excel else "utf-8"))
         step = max(_CELLS_AT_ONCE // frame.shape[1], 1)
         for start in range(0, len(frame), step):

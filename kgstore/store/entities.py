@@ -8,13 +8,13 @@ from neo4j import Transaction
 
 from kgstore.cypher import statement
 from kgstore.errors import UnknownNameError
-from kgstore.store.keys import Keys, read_labels
+from kgstore.properties import choose_name, could_name
+from kgstore.store.choices import Choices, read_labels
+from kgstore.store.keys import Keys
 from kgstore.store.naming import named_statement
 
-NAME_PROPERTIES = [
-    *("name", "Name", "NAME", "displayName", "display_name", "fullName", "full_name"),
-    *("title", "Title", "label", "prefLabel", "rdfs__label", "caption"),
-]
+_NAMES = ["name", "Name", "NAME", "displayName", "display_name", "fullName", "full_name"]
+_TITLES = ["title", "Title", "label", "prefLabel", "rdfs__label", "caption"]
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,11 @@ class Entities:
     keyless: set[int] = field(default_factory=set)  # of a keyed label, with no key or a shared one
 
 
-def read_ingested(transaction: Transaction, chosen: Sequence[str]) -> Entities:
+def read_ingested(transaction: Transaction, chosen: Sequence[str], choices: Choices) -> Entities:
     """The :Entity nodes, of the `chosen` kinds if there are any."""
-    numbers, ids, names, kinds = transaction.run(statement("graph/entities")).single(strict=True)
+    numbers, ids, names, kinds = transaction.run(
+        statement("graph/entities"), names=choices.names
+    ).single(strict=True)
     entities = Entities(
         numbers=dict(zip(ids, numbers, strict=True)),
         names={id_: name for id_, name in zip(ids, names, strict=True) if name and name != id_},
@@ -45,14 +47,18 @@ def read_ingested(transaction: Transaction, chosen: Sequence[str]) -> Entities:
     return entities
 
 
-def read_keyed(transaction: Transaction, keys: Keys, chosen: Sequence[str]) -> Entities:
+def read_keyed(
+    transaction: Transaction, keys: Keys, chosen: Sequence[str], choices: Choices
+) -> Entities:
     """A user's own nodes, as `Label:key`, that carry a `chosen` label if there are any."""
     if chosen:
         _require_labels(chosen, set(read_labels(transaction)))
     entities, identified = Entities(), set[int]()
     for label, key in keys.items():
         query = named_statement("graph/keyed_nodes", label)
-        rows = transaction.run(query, key=key, names=NAME_PROPERTIES, labels=list(chosen)).value()
+        rows = transaction.run(
+            query, key=key, names=_name_properties(transaction, label, choices), labels=list(chosen)
+        ).value()
         nodes = [row for row in rows[0] if row[0] not in identified]
         ids = [None if None in parts else f"{label}:{'/'.join(parts)}" for _, parts, _, _ in nodes]
         uses = Counter(ids)
@@ -67,6 +73,22 @@ def read_keyed(transaction: Transaction, keys: Keys, chosen: Sequence[str]) -> E
                 entities.names[id_] = name
     entities.keyless.difference_update(identified)
     return entities
+
+
+def _name_properties(transaction: Transaction, label: str, choices: Choices) -> list[str]:
+    """Best first. A `title` may be a job's, so the data decides whether another comes before it."""
+    if label in choices.names:
+        return choices.names[label]
+    every = transaction.run(statement("graph/property_keys")).value()
+    read = [own for own in every if could_name(own) and own not in choices.ignored.get(label, ())]
+    names, titles = ([own for own in usual if own in read] for usual in (_NAMES, _TITLES))
+    if len(read) == len(names + titles):
+        return names + titles
+    rows = list(transaction.run(named_statement("graph/name_samples", label), properties=read))
+    columns, count = {row["property"]: row["values"] for row in rows}, rows[0]["nodes"]
+    best = choose_name(label, {own: columns[own] for own in titles}, count)
+    best = best or choose_name(label, columns, count)
+    return [*names, *([best] if best else []), *titles]
 
 
 def _require_labels(chosen: Sequence[str], known: set[str]) -> None:

@@ -19,6 +19,7 @@ from kgstore.store import batches, removal, review
 from kgstore.store.batches import Batch
 from kgstore.store.candidates import stored_candidates
 from kgstore.store.keys import ADDED_LABEL
+from kgstore.store.node_properties import changes, read_properties
 from kgstore.store.reading import read_graph, relation_names
 from kgstore.store.selection import Scope
 from kgstore.store.view import View
@@ -44,7 +45,7 @@ def plan(view: View, facts: Facts, replacement: Replacement | None = None) -> li
             f"These facts would take the graph past the limit of {MAX_RELATIONS:,} relations. "
             "Check that the relation is in the right column, or merge rare relations."
         )
-    if not relations:
+    if not relations and not facts.nodes:
         return []
     # A few types are read through their index, and many are read faster in one scan.
     known = read_graph(view, only=relations if len(relations) <= 16 else ())
@@ -54,6 +55,7 @@ def plan(view: View, facts: Facts, replacement: Replacement | None = None) -> li
     batch = replacement.batch if replacement else None
     writes: list[Write] = [
         *_entity_writes(view, facts, added),
+        *_property_writes(view, facts, wanted),
         *_relation_writes(view, facts, relations),
         *_review_writes(view, wanted, any_present=bool(present.any()), batch=batch),
         *(
@@ -64,7 +66,9 @@ def plan(view: View, facts: Facts, replacement: Replacement | None = None) -> li
     if replacement:  # last, so that a command that is killed has lost nothing
         stale = stale_facts(view, facts, replacement.scope)
         for i in range(0, len(stale), BATCH):
-            writes.append(partial(_remove_facts, stale[i : i + BATCH], replacement.batch))
+            writes.append(
+                partial(_remove_facts, stale[i : i + BATCH], set(facts.nodes), replacement.batch)
+            )
     return writes
 
 
@@ -78,7 +82,8 @@ def stale_facts(view: View, facts: Facts, scope: Scope) -> list[Triple]:
 
 def _number(known: Graph, facts: Facts) -> tuple[Graph, list[str]]:
     """The facts as a graph that extends `known`, and the entities that are new, as in the file."""
-    ends, texts = pd.factorize(pd.concat([facts.frame["head"], facts.frame["tail"]]))
+    listed = pd.Series(facts.nodes, dtype=facts.frame["head"].dtype)
+    ends, texts = pd.factorize(pd.concat([facts.frame["head"], facts.frame["tail"], listed]))
     middles, relations = pd.factorize(facts.frame["relation"])
     ids = texts.tolist()
     found = known.encode((text, "", text) for text in ids)[:, 0]
@@ -90,7 +95,7 @@ def _number(known: Graph, facts: Facts) -> tuple[Graph, list[str]]:
         keys = {entity.removeprefix(f"{label}:") for entity, label in known.labels.items()}
         for text in keys.intersection(added):
             known.entity(text)  # raises, with the ids that share this bare key
-    heads, tails = found[ends].reshape(2, -1)
+    heads, tails = found[ends[: 2 * len(middles)]].reshape(2, -1)
     wanted = replace(
         known,
         entities=[*known.entities, *added_ids],
@@ -116,6 +121,25 @@ def _entity_writes(view: View, facts: Facts, added: list[str]) -> Iterator[Write
     changes = [(e, facts.names.get(e), facts.labels.get(e)) for e in stale]
     for i in range(0, len(changes), BATCH):
         yield _write("ingest/describe_entities", entities=changes[i : i + BATCH])
+
+
+def _property_writes(view: View, facts: Facts, wanted: Graph) -> Iterator[Write]:
+    if not facts.properties:
+        return
+    numbers = wanted.encode((id_, "", id_) for id_ in facts.properties)[:, 0]
+    ids = [
+        wanted.entities[at] if at >= 0 else f"{ADDED_LABEL}:{id_}"
+        for id_, at in zip(facts.properties, numbers, strict=True)
+    ]
+    given = dict(zip(ids, facts.properties.values(), strict=True))
+    for rows in changes(read_properties(view, whole=True), given):
+        yield partial(_set_properties, rows)
+
+
+def _set_properties(rows: list[tuple[str, dict[str, Any]]], view: View) -> int:
+    entities = [(view.address(entity), values) for entity, values in rows]
+    view.run("ingest/set_properties", name=view.own_label, entities=entities)
+    return 0
 
 
 def _relation_writes(view: View, facts: Facts, relations: list[str]) -> Iterator[Write]:
@@ -152,9 +176,9 @@ def _settle(stated: set[Triple], batch: Batch | None, view: View) -> int:
     return 0
 
 
-def _remove_facts(triples: list[Triple], batch: Batch, view: View) -> int:
+def _remove_facts(triples: list[Triple], listed: set[str], batch: Batch, view: View) -> int:
     removed = removal.remove(view, triples, batch, ingested_only=True).changed
-    removal.keep_candidates(view, batch, removal.set_aside_unused(view, removed))
+    removal.keep_candidates(view, batch, removal.set_aside_unused(view, removed, listed))
     return -len(removed)
 
 

@@ -1,69 +1,20 @@
 """Which property identifies the nodes of each label in a user's own graph."""
 
-import json
-from collections.abc import Sequence
-from pathlib import Path
-
 from neo4j import Record, Transaction
 
 from kgstore.cypher import statement
-from kgstore.errors import KgstoreError, UnknownNameError
-from kgstore.folders import make_private_folder, write_private_file
 from kgstore.sensitive import is_secret_name, look_secret
+from kgstore.store.choices import Choices, read_labels
 from kgstore.store.naming import named_statement
 
 Keys = dict[str, list[str]]  # properties by label; a node takes the first label that identifies it
 
 ADDED_LABEL = "KgEntity"  # of the entities that `ingest --write` adds to a user's own graph
-_RECORD_LABELS = {
-    *("KgStore", "KgRelation", "KgRule", "KgRun", "KgRejection", "KgReview"),
-    *("KgBatch", "KgRemoval", "KgRemovedEntity"),
-}
 _USUAL_KEYS = ("id", "key", "uuid", "uid", "uri", "iri", "code", "name", "title")
 _SAMPLE = 10_000
 
 
-def read_labels(transaction: Transaction) -> list[str]:
-    return sorted(set(transaction.run(statement("graph/labels")).value()) - _RECORD_LABELS)
-
-
-def parse_keys(transaction: Transaction, texts: Sequence[str]) -> Keys:
-    """Read `--key` options. Labels and properties may both hold dots, so the database decides."""
-    labels, keys = read_labels(transaction), {}
-    for text in texts:
-        if "." not in text:
-            raise KgstoreError(f"--key {text!r} names no property. Write it as Label.property.")
-        matches = [label for label in labels if text.startswith(f"{label}.")]
-        if not matches:
-            raise UnknownNameError("label", text.partition(".")[0], labels)
-        label = max(matches, key=len)
-        name = text.removeprefix(f"{label}.")
-        if is_secret_name(name):
-            raise KgstoreError(
-                f"The name {name!r} marks a secret, which kgstore never reads, and keys are "
-                f"printed. Choose another property with --key {label}.PROPERTY."
-            )
-        if not transaction.run(named_statement("graph/has_property", label), name=name).value()[0]:
-            known = [f"{label}.{row['property']}" for row in _properties(transaction, label)]
-            raise UnknownNameError("property", text, known)
-        keys[label] = [name]
-    return keys
-
-
-def remember_keys(file: Path, database_id: str, given: Keys) -> Keys:
-    """The `given` keys, after those that earlier commands were given for this database."""
-    try:
-        saved: dict[str, Keys] = json.loads(file.read_bytes()) if file.exists() else {}
-    except ValueError:
-        raise KgstoreError(f"{file} is damaged. Delete it, and give --key again.") from None
-    keys = saved.get(database_id, {}) | given
-    if keys != saved.get(database_id, {}):
-        make_private_folder(file.parent)
-        write_private_file(file, json.dumps(saved | {database_id: keys}))
-    return keys
-
-
-def choose_keys(transaction: Transaction, given: Keys) -> Keys:
+def choose_keys(transaction: Transaction, given: Choices) -> Keys:
     """The `given` keys, then uniqueness constraints, then the best property of each other label.
 
     `--label` plays no part, so an entity has the same id whichever labels a command is given.
@@ -72,10 +23,10 @@ def choose_keys(transaction: Transaction, given: Keys) -> Keys:
     constraints = transaction.run(statement("graph/constraints")).values()
     constraints.sort(key=lambda c: (len(c[1]), -_usualness(c[1][0]), c))
     keys: Keys = {}
-    for label, key in (*given.items(), (ADDED_LABEL, ["id"]), *constraints):
+    for label, key in (*given.keys.items(), (ADDED_LABEL, ["id"]), *constraints):
         if label in labels and not any(map(is_secret_name, key)):
             keys.setdefault(label, key)
-    guesses = _guesses(transaction, keys)
+    guesses = _guesses(transaction, keys, given)
     # The wider label first, so that a :Person:Actor is a Person like any other.
     for label in sorted(guesses, key=lambda label: -guesses[label]["nodes"]):
         if not look_secret(guesses[label]["examples"]):
@@ -83,24 +34,26 @@ def choose_keys(transaction: Transaction, given: Keys) -> Keys:
     return keys
 
 
-def doubtful_keys(transaction: Transaction, keys: Keys) -> dict[str, str]:
+def doubtful_keys(transaction: Transaction, keys: Keys, given: Choices) -> dict[str, str]:
     """By label, the property that `choose_keys` passed over because its values look secret."""
-    return {label: row["property"] for label, row in _guesses(transaction, keys).items()}
+    return {label: row["property"] for label, row in _guesses(transaction, keys, given).items()}
 
 
-def _guesses(transaction: Transaction, keys: Keys) -> dict[str, Record]:
+def _guesses(transaction: Transaction, keys: Keys, given: Choices) -> dict[str, Record]:
     return {
         label: max(rows, key=_merit)
         for label in read_labels(transaction)
         if label not in keys
-        and (rows := [row for row in _properties(transaction, label) if row["share"] >= 0.5])
+        and (rows := [row for row in _properties(transaction, label, given) if row["share"] >= 0.5])
     }
 
 
-def _properties(transaction: Transaction, label: str) -> list[Record]:
+def _properties(transaction: Transaction, label: str, given: Choices) -> list[Record]:
     secret = list(filter(is_secret_name, transaction.run(statement("graph/property_keys")).value()))
     query = named_statement("graph/properties", label)
-    return list(transaction.run(query, sample=_SAMPLE, secret=secret))
+    return list(
+        transaction.run(query, sample=_SAMPLE, secret=secret + given.ignored.get(label, []))
+    )
 
 
 def _usualness(name: str) -> int:

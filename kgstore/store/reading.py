@@ -31,7 +31,9 @@ def coverage(view: View) -> Coverage:
 
 def require_keys(view: View) -> None:
     """Refuse to go on without nodes that only a secret-looking value tells apart."""
-    for label, name in {} if view.owned else doubtful_keys(view.transaction, view.keys).items():
+    for label, name in (
+        {} if view.owned else doubtful_keys(view.transaction, view.keys, view.choices).items()
+    ):
         chosen = list(view.selection.labels)
         if view.run("graph/needs_key", name=label, keyed=list(view.keys), chosen=chosen)[0][0]:
             raise KgstoreError(

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from secrets import token_hex
 
 from kgstore.records import Triple
@@ -45,12 +45,16 @@ def remove(
     )
 
 
-def set_aside_unused(view: View, triples: Sequence[Triple]) -> Proposals:
+def set_aside_unused(
+    view: View, triples: Sequence[Triple], listed: Set[str] = frozenset()
+) -> Proposals:
     """Take out those ends of these former facts that kgstore made, and that are now in no fact.
 
-    Their candidates go too, and are given.
+    Any that a file has `listed` stay. The others' candidates go too, and are given.
     """
-    ends = list({view.address(end) for triple in triples for end in triple[::2]})
+    ends = list(
+        {view.address(end) for triple in triples for end in triple[::2] if end not in listed}
+    )
     unused = [row["id"] for row in view.run("removal/unused", label=view.own_label, entities=ends)]
     proposals = take_candidates_of(view, set(map(view.entity, unused)))
     view.run("removal/set_aside", name=view.own_label, entities=unused)

@@ -15,6 +15,8 @@ class Selection:
     keys: tuple[str, ...] = ()  # each is `Label.property`
     labels: tuple[str, ...] = ()
     types: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()  # display names, written like keys
+    ignored: tuple[str, ...] = ()  # properties that are not read, likewise
 
     @property
     def partial(self) -> bool:

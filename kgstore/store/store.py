@@ -8,8 +8,9 @@ from operator import sub
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from kgstore import properties
 from kgstore.cypher import statement
-from kgstore.errors import KgstoreError, UnknownNameError
+from kgstore.errors import UnknownNameError
 from kgstore.graph import Graph
 from kgstore.progress import log, progress_bar
 from kgstore.recalibration import Review
@@ -18,9 +19,10 @@ from kgstore.sampling import draw
 from kgstore.store import directions, feedback, reading, removal, review, runs, undo, walks
 from kgstore.store.batches import Batch, stored_batches
 from kgstore.store.candidates import revise_candidates, stored_candidates
+from kgstore.store.choices import Choices, parse_choices, remember
 from kgstore.store.connection import Connection
 from kgstore.store.feedback import Feedback
-from kgstore.store.keys import Keys, parse_keys, remember_keys
+from kgstore.store.node_properties import read_properties
 from kgstore.store.properties import (
     Properties,
     rule_properties,
@@ -51,21 +53,15 @@ class Store:
 
     def __init__(self, connection: Connection, selection: Selection, home: Path | None) -> None:
         self._connection, self._selection = connection, selection
-        self._keys: Keys = {}
+        self._choices = Choices()
         self._reported: reading.Coverage | None = None
         with self._reading() as view:
             [identity] = view.run("database/identify")
             self.database_id: str = identity["id"]
             self.database_name: str = identity["name"]
-            if view.owned and selection.keys:
-                raise KgstoreError(
-                    "--key is for a graph of your own, and this database is empty or was ingested. "
-                    "Leave it out, or check NEO4J_URI."
-                )
-            if selection.keys:
-                self._keys = parse_keys(view.transaction, selection.keys)
+            self._choices = parse_choices(view.transaction, selection, owned=view.owned)
         if home:
-            self._keys = remember_keys(home / "keys.json", self.database_id, self._keys)
+            self._choices = remember(home, self.database_id, self._choices)
 
     @classmethod
     def connect(
@@ -134,6 +130,11 @@ class Store:
             reading.require_keys(view)
             self._report(reading.coverage(view))
             return reading.read_graph(view)
+
+    def read_properties(self, *, whole: bool = False) -> properties.Properties:
+        """By entity. Unless `whole`, a long text or list is cut to what models read of it."""
+        with self._reading() as view:
+            return read_properties(view, whole=whole)
 
     def read_vocabulary(self, more_relations: Sequence[str] = ()) -> Graph:
         """A graph with every name and no facts, for looking up what a user typed."""
@@ -348,14 +349,14 @@ class Store:
     @contextmanager
     def _reading(self) -> Iterator[View]:
         with self._connection.transaction(write=False) as transaction:
-            yield View(transaction, self._selection, self._keys)
+            yield View(transaction, self._selection, self._choices)
 
     @contextmanager
     def _writing(self) -> Iterator[View]:
         """A view of the whole graph, which no other kgstore process is writing to."""
         with self._connection.transaction(write=True) as transaction:
             transaction.run(statement("database/mark"), format=FORMAT).consume()
-            view = View(transaction, Selection(), self._keys)
+            view = View(transaction, Selection(), self._choices)
         if view.format != FORMAT:
             self._upgrade(owned=view.owned)
         with self._locked() as view:
@@ -365,7 +366,7 @@ class Store:
     def _locked(self) -> Iterator[View]:
         with self._connection.transaction(write=True) as transaction:
             transaction.run(statement("database/lock")).consume()
-            yield View(transaction, Selection(), self._keys)
+            yield View(transaction, Selection(), self._choices)
 
     def _upgrade(self, *, owned: bool) -> None:
         """Bring format 1 up to date. It can be read as it is, so this waits for the first write."""

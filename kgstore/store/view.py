@@ -11,6 +11,7 @@ from neo4j import Record, Transaction
 from kgstore.cypher import statement
 from kgstore.errors import KgstoreError, UnknownNameError
 from kgstore.records import Triple
+from kgstore.store.choices import Choices
 from kgstore.store.entities import Entities, read_ingested, read_keyed
 from kgstore.store.keys import ADDED_LABEL, Keys, choose_keys
 from kgstore.store.naming import CANDIDATE, quoted, relation_of, type_of
@@ -42,8 +43,8 @@ class View:
     | `$undirected`            | the types that have no direction      |
     """
 
-    def __init__(self, transaction: Transaction, selection: Selection, given_keys: Keys) -> None:
-        self.transaction, self.selection, self._given_keys = transaction, selection, given_keys
+    def __init__(self, transaction: Transaction, selection: Selection, choices: Choices) -> None:
+        self.transaction, self.selection, self.choices = transaction, selection, choices
         state = transaction.run(statement("database/describe")).single(strict=True)
         if (state["format"] or FORMAT) > FORMAT:
             raise KgstoreError(
@@ -59,11 +60,11 @@ class View:
 
     def afresh(self, selection: Selection | None = None) -> "View":
         """The same transaction, with nothing remembered from before its latest writes."""
-        return View(self.transaction, selection or self.selection, self._given_keys)
+        return View(self.transaction, selection or self.selection, self.choices)
 
     @cached_property
     def keys(self) -> Keys:
-        return {} if self.owned else choose_keys(self.transaction, self._given_keys)
+        return {} if self.owned else choose_keys(self.transaction, self.choices)
 
     @cached_property
     def keys_text(self) -> str:
@@ -73,8 +74,8 @@ class View:
     @cached_property
     def entities(self) -> Entities:
         if self.owned:
-            return read_ingested(self.transaction, self.selection.labels)
-        return read_keyed(self.transaction, self.keys, self.selection.labels)
+            return read_ingested(self.transaction, self.selection.labels, self.choices)
+        return read_keyed(self.transaction, self.keys, self.selection.labels, self.choices)
 
     @cached_property
     def types(self) -> dict[str, str]:
@@ -108,7 +109,7 @@ class View:
         if keys_text == self.keys_text:
             return entity
         if keys_text not in self._renamings:
-            before = read_keyed(self.transaction, json.loads(keys_text), ()).numbers
+            before = read_keyed(self.transaction, json.loads(keys_text), (), self.choices).numbers
             self._renamings[keys_text] = {id_: self.entity(n) for id_, n in before.items()}
         return self._renamings[keys_text].get(entity) or entity
 

@@ -71,6 +71,9 @@ def _open_queries(schema: Schema, relations: Bools, config: CandidateConfig) -> 
     order = order[(lacking[order] > 0) & (chances[order] >= config.min_step_chance)]
     for pair in order[np.cumsum(sizes[shared.row[order]]) <= config.empty_queries]:
         keys.append(schema.domain(shared.row[pair]) * graph.step_count + shared.col[pair])
+    newcomers = schema.newcomers.tocoo()
+    likely = newcomers.data >= config.min_step_chance
+    keys.append(newcomers.row[likely].astype(np.int64) * graph.step_count + newcomers.col[likely])
     queries = np.column_stack(np.divmod(np.unique(np.concatenate(keys)), graph.step_count))
     queries = np.random.default_rng(0).permutation(queries[relations[queries[:, 1] // 2]])
     missing = schema.describe(queries).missing

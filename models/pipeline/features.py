@@ -78,6 +78,11 @@ class Signals:
     def settings(self) -> dict[str, dict[str, Any]]:
         return {name: asdict(signal.config) for name, signal in self.members.items()}
 
+    @property
+    def properties(self) -> list[str]:
+        """Those of the nodes' properties that help to find held-out facts."""
+        return [*dict.fromkeys(name for own in self.members.values() for name in own.properties)]
+
     def width(self, *, exact: bool) -> int:
         return max(signal.width(exact=exact) for signal in self.members.values())
 
@@ -148,7 +153,7 @@ class QueryBatch:
         """The unknown answers that the signals propose, with their prior."""
         count, keys = self.signals.graph.entity_count, np.empty(0, np.int64)
         for signal, prepared in sorted(self._prepared, key=lambda pair: pair[1].proposes_last):
-            if signal.config.shortlist:
+            if signal.config.shortlist and signal.columns:
                 keys = np.unique(keys)
                 rows, tails = prepared.top_k(signal.config.shortlist, np.divmod(keys, count))
                 keys = np.append(keys, np.setdiff1d(rows * count + tails, keys, assume_unique=True))

@@ -66,6 +66,9 @@ class Finding:
     pairs: int | None = None  # ...among those to which it applies
     exact: bool = True
     strength: float = 0.0  # from 0 to 1; the strongest is shown first
+    properties: tuple[str, ...] = ()  # that were compared
+    value: str = ""  # a word that the reason needs. Never one that few entities have
+    figure: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -127,6 +130,7 @@ class Signal(Generic[Config]):
     fallback: ClassVar[bool] = False  # its evidence is shown only where no other convinces
     baseline: ClassVar[str | None] = None  # the audit's name for its conclusions on their own
     columns: tuple[Column, ...]
+    properties: tuple[str, ...] = ()  # of the nodes, that matter to it
     scorer: Scorer[Any] | None = None  # if it can score every answer to a query
 
     def __init__(self, context: Context[Config]) -> None:

@@ -12,6 +12,7 @@ from scipy import sparse
 from kgstore.adjacency import Adjacency, Bools, Floats, Ints, answer_counts, as_edges, inverse_edges
 from kgstore.cardinality import domain_sizes
 from kgstore.engine.compiled import kernel, search
+from kgstore.engine.sparse_rows import Matrix, matrix
 from kgstore.graph import Graph
 from kgstore.models.signals.companions import Companions
 
@@ -101,6 +102,8 @@ class Schema:
         known = answer_counts(graph.adjacency, entities, steps)
         domains = self._shared, self.domain_sizes, config.smoothing
         fit, mean, share = _kinds(graph.adjacency, *domains, entities, steps)
+        if self.newcomers.nnz and len(keys):
+            fit = np.maximum(fit, self.newcomers[entities, steps])
         free = np.minimum(self.capacity[steps] - known, config.max_capacity)
         missing = np.where(known > 0, known / ratio, np.minimum(fit / ratio / (1 - fit), 1))
         degrees, (labels, seen) = graph.degrees[entities], self._labels
@@ -125,13 +128,30 @@ class Schema:
         found: Bools = (triples[:, 0] == triples[:, 2]) & never
         return found
 
-    def misfits(self, queries: Ints) -> Bools:
-        """For each (entity, step) and answer: is it the wrong kind, or a forbidden self-loop?"""
-        everyone, (heads, steps) = np.arange(self.graph.entity_count), queries.T
-        for step in set(steps.tolist()) - self._wrong_answers.keys():
+    def wrong_answers(self, step: int) -> Bools:
+        """Which entities are of the wrong kind."""
+        if step not in self._wrong_answers:
+            everyone = np.arange(self.graph.entity_count)
             backwards = np.column_stack([everyone, np.full_like(everyone, step ^ 1)])
             self._wrong_answers[step] = self.describe(backwards).wrong_kind > 0
-        found = np.stack([self._wrong_answers[step] for step in steps.tolist()])
+        return self._wrong_answers[step]
+
+    @cached_property
+    def newcomers(self) -> Matrix:
+        """For each described entity with no fact, the share of its label that has each step."""
+        graph, (labels, _) = self.graph, self._labels
+        described = graph.properties.keys() | graph.names.keys()
+        alone = np.flatnonzero(graph.degrees == 0).tolist()
+        own = [e for e in alone if graph.entities[e] in described]
+        shape, joined = (labels.max() + 1, len(labels)), np.flatnonzero(graph.degrees)
+        members = matrix(labels[joined], joined, shape)
+        sizes = members.sum(1) + self.config.smoothing
+        return matrix(own, labels[own], shape[::-1], 1 / sizes[labels[own]]) @ (members @ self._has)
+
+    def misfits(self, queries: Ints) -> Bools:
+        """For each (entity, step) and answer: is it the wrong kind, or a forbidden self-loop?"""
+        heads, steps = queries.T
+        found = np.stack([*map(self.wrong_answers, steps.tolist())])
         found[np.arange(len(queries)), heads] |= self.relations.loop_share[steps // 2] == 0
         return found
 
@@ -191,7 +211,7 @@ class Schema:
     def _companions(self) -> dict[int, Companions]:
         """For the steps whose few answers come in set combinations."""
         steps = np.flatnonzero((self.capacity > 1) & (self.capacity <= self.config.max_companions))
-        found = {int(step): Companions(self.graph, self.domain(step), step) for step in steps}
+        found = {at: Companions(self.graph, self.domain(at), at) for at in steps.tolist()}
         return {step: own for step, own in found.items() if own.recurring >= self.config.habit}
 
     @cached_property

@@ -24,6 +24,8 @@ class Training:
     settings: Mapping[str, Any] = field(default_factory=dict)  # changes to the embedding's own
     ensemble: tuple[str, ...] = ()  # other embeddings, whose scores join the ranker if they help
     missing: float | None = None  # the share of the true facts that the graph lacks, if known
+    properties: bool = True  # whether the nodes' names and properties are read
+    text_model: str | None = None  # a sentence encoder, by name or folder
 
     @property
     def fused(self) -> bool:
@@ -38,6 +40,10 @@ class Training:
         choose_device(self.device)
         if self.model not in (models := (FUSED, *SCORERS)):
             raise UnknownNameError("model", self.model, models)
+        if self.text_model is not None and not self.properties:
+            raise KgstoreError(
+                "--text-model reads properties, so it cannot go with --no-properties."
+            )
         if self.ensemble and not self.fused:
             raise KgstoreError(f"Only the {FUSED} model takes other embeddings. Leave out --with.")
 

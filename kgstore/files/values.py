@@ -1,0 +1,84 @@
+"""Giving a column of text the type that it declares, or that all of its values have."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import date, datetime
+from typing import Any
+
+from kgstore.files.marks import NO_VALUES
+from kgstore.properties import Value, value_of
+
+_DECLARED = re.compile(
+    r"(.*?):([a-z]+)(\[\])?(?:\(\w*\)|\{.*\})?(\[\])?", re.IGNORECASE | re.DOTALL
+)
+
+
+def _truth(text: str) -> bool:
+    return {"true": True, "false": False}[text.lower()]
+
+
+def _time(text: str) -> date:
+    return (
+        date.fromisoformat(text) if len(text) == len("2000-01-01") else datetime.fromisoformat(text)
+    )
+
+
+def _json(text: str) -> Any:
+    """neo4j-admin leaves the keys of a point unquoted."""
+    return json.loads(
+        text if '"' in text else re.sub(r"(\w+)\s*:", r'"\1":', text.replace("'", ""))
+    )
+
+
+_Reader = Callable[[str], Any]
+_READERS: dict[str, _Reader] = {
+    **dict.fromkeys(("int", "long", "short", "byte", "integer"), int),
+    **dict.fromkeys(("float", "double", "decimal"), float),
+    **dict.fromkeys(("bool", "boolean"), _truth),
+    **dict.fromkeys(("date", "datetime", "localdatetime"), _time),
+    **dict.fromkeys(("string", "char", "token", "duration", "time", "localtime"), str),
+    "point": _json,
+}
+# A leading zero, as in a postal code, makes a number text.
+_LOOKS: tuple[tuple[re.Pattern[str], _Reader], ...] = (
+    (re.compile(r"-?(0|[1-9][0-9]{0,17})"), int),
+    (re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?(e[-+][0-9]+)?"), float),
+    (re.compile(r"true|false", re.IGNORECASE), _truth),
+    (re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[-+:.\dZ]*)?"), _time),
+    (re.compile(r"\[.*\]|\{.*\}", re.DOTALL), json.loads),
+)
+
+
+def typed_column(title: str, texts: Sequence[str]) -> tuple[str, list[Value | None]]:
+    """A column's name without any `:type`, and its values."""
+    declared = _DECLARED.fullmatch(title)
+    if declared and declared[2].lower() in _READERS:
+        kind, listed = declared[2], declared[3] or declared[4]
+        values = (
+            [typed(own, kind) for own in text.split(";")] if listed else typed(text, kind)
+            for text in texts
+        )
+        return declared[1], [*map(value_of, values)]
+    distinct = {text for text in set(texts) if len(text) > 8 or text.lower() not in NO_VALUES}
+    for look, read in _LOOKS if distinct else ():
+        with suppress(ValueError, RecursionError):
+            if all(map(look.fullmatch, distinct)):
+                found = {text: value_of(read(text)) for text in distinct}
+                if read is not float or not _are_versions(found):
+                    return title, [*map(found.get, texts)]
+    return title, [*map(value_of, texts)]
+
+
+def typed(text: str, kind: str) -> Value | None:
+    """A value that is not of its declared type stays text."""
+    with suppress(ValueError, KeyError, RecursionError):
+        return value_of(_READERS[kind.lower()](text))
+    return value_of(text)
+
+
+def _are_versions(found: dict[str, Value | None]) -> bool:
+    """1.1 and 1.10 are not the same."""
+    fractions = [value for text, value in found.items() if "." in text]
+    return len(set(map(str, fractions))) < len(fractions)
