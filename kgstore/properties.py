@@ -103,7 +103,11 @@ def _point(fields: Mapping[str, Any]) -> Point | None:
     for names in (("longitude", "latitude", "height"), ("x", "y", "z")):
         x, y, z = (fields.get(name) for name in names)
         numbers = all(isinstance(own, int | float) and math.isfinite(own) for own in (x, y, z or 0))
-        if numbers and fields.keys() <= {*names, "crs", "srid"}:
+        if numbers and {key for key, own in fields.items() if own is not None} <= {
+            *names,
+            "crs",
+            "srid",
+        }:
             geographic = names[0] == "longitude"
             point = Point(float(x or 0), float(y or 0), z and float(z), geographic)
             return None if geographic and abs(point.y) > 90 else point

@@ -140,14 +140,14 @@ def test_a_dry_run_describes_the_files_and_needs_no_workspace(bare_cli, save, tm
     nodes = save("id,name,type\np0,[b]Ann,person\np3,Bob,person\nzed,Zed,robot\n", "nodes.csv")
     edges = save(lines_of("from,type,to\n\n# a note", "{h},{r},{t}", WEB + WEB[:1]))
     found = bare_cli.json("ingest", "--dry-run", nodes, edges, "--undirected", "knows")
-    assert (found["facts"], found["entities"], found["duplicates"]) == (12, 12, 1)
+    assert (found["facts"], found["entities"], found["duplicates"]) == (12, 13, 1)
     assert found["relations"] == {"knows": 4, "likes": 4, "helps": 4}
-    assert (found["kinds"], found["undirected"]) == ({"person": 2}, ["knows"])
+    assert (found["kinds"], found["undirected"]) == ({"person": 2, "robot": 1}, ["knows"])
     text = bare_cli("ingest", "--dry-run", nodes, edges).stdout
     for words in (
         "columns from, type, to",
         "skipped 1: comment",
-        "1: node in no fact",
+        "3 nodes",
         "p0 ([b]Ann)",
     ):
         assert words in text
@@ -215,6 +215,7 @@ def test_an_accent_is_the_same_however_it_is_composed(save):
 def test_a_node_file_is_no_list_of_edges_whatever_its_properties(save):
     nodes = save("~id,~label,from:String,to:String\nm1,email,ann,bob\nm2,email,bob,ann\n", "n.csv")
     facts = read_facts([nodes, save("~id,~from,~to,~label\ne1,m2,m1,replies\n")])
+    assert facts.properties["m1"] == {"from": "ann", "to": "bob"}
     assert (rows(facts), facts.labels) == (
         [("m2", "replies", "m1")],
         {"m1": "email", "m2": "email"},

@@ -258,7 +258,7 @@ def test_nodes_give_names_and_kinds(save, tool, order):
     assert rows(facts) == [("1", "saw", "2")]
     assert (facts.names["1"], facts.names["2"]) == ("Ann", "Up")
     assert (facts.labels["1"], facts.labels["2"]) == ("Person", "Film")
-    assert sum(report.skipped.get("node in no fact", 0) for report in facts.reports) == 1
+    assert facts.nodes == ["1", "2", "3"]
 
 
 def test_id_spaces_keep_equal_ids_apart(save):
@@ -342,7 +342,8 @@ def test_turtle(save):
     assert facts.names["http://example.org/ann"] == "Ann"
     assert facts.labels == {"http://example.org/ann": "Person"}
     assert set(facts.relation_names.values()) == {"type", "is the owner of", "made_by"}
-    assert facts.reports[0].skipped == {"literal": 1, "further label": 1}
+    assert facts.reports[0].skipped == {"further label": 1}
+    assert facts.properties == {"http://example.org/ann": {"age": 30}}
 
 
 def test_blank_nodes_belong_to_their_file(save):

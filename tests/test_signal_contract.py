@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 import torch
-from world import fitted, split
+from world import described, fitted, split
 
 from kgstore.adjacency import as_edges, as_triples, both_ways
 from kgstore.errors import KgstoreError
@@ -19,20 +19,23 @@ from kgstore.models.pipeline.fitting import fit_predictor
 from kgstore.models.pipeline.persistence import pack, unpack
 from kgstore.models.signals import SIGNALS
 from kgstore.models.signals.base import Budget, Column, Search, Signal
+from kgstore.models.signals.described import Described
 from kgstore.models.training.options import Training, TrainingJob
 
 SHOWN, HIDDEN = split()
-GRAPH = Graph.from_facts(SHOWN)
+HIDDEN, SHOWN = HIDDEN + SHOWN[48::7], [fact for fact in SHOWN if fact not in SHOWN[48::7]]
+GRAPH = described(Graph.from_facts(SHOWN))
 ASKED = both_ways(GRAPH.encode(HIDDEN))
 CPU = torch.device("cpu")
 TRAINING = Training(device="cpu", settings={"dimension": 8, "epochs": 2.0}, ensemble=("transe",))
+BUDGET = Budget(TrainingJob(TRAINING), 0.2, seconds=0.5, valid=GRAPH.encode(HIDDEN))
 
 every_signal = pytest.mark.parametrize("name", [kind.name for kind in SIGNALS])
 
 
 @cache
 def signals():
-    return Signals.fit(GRAPH, PipelineConfig(), Budget(TrainingJob(TRAINING), 0.2, seconds=0.5))
+    return Signals.fit(GRAPH, PipelineConfig(), BUDGET)
 
 
 def columns_of(signals, name, edges=ASKED):
@@ -48,6 +51,7 @@ def search(graph):
 def test_names_are_unique_and_each_signal_comes_after_those_that_it_needs():
     names = [column.name for column in signals().columns]
     assert len(set(names)) == len(names) and len({kind.name for kind in SIGNALS}) == len(SIGNALS)
+    assert all(signal.columns for signal in signals().members.values())
     assert all(set(kind.needs) <= set(SIGNALS[:place]) for place, kind in enumerate(SIGNALS))
 
 
@@ -90,7 +94,7 @@ def test_it_says_the_same_once_saved_and_loaded(name):
 
 @every_signal
 def test_it_describes_entities_that_it_never_saw(name):
-    graph = Graph.from_facts([*SHOWN, ("new", "born_in", "city3")])
+    graph = described(Graph.from_facts([*SHOWN, ("new", "born_in", "city3")]))
     graph = graph.renumbered(GRAPH.entities, GRAPH.relations)
     edges = both_ways(graph.encode([("new", "nationality", "country3")]))
     wider = signals().over(graph)
@@ -112,14 +116,20 @@ def test_a_hidden_fact_is_never_its_own_evidence(name):
 
 @every_signal
 def test_it_is_fitted_on_no_fact_that_is_hidden_from_it(name):
-    """Validation facts may say when to stop, and with too few for that they change nothing."""
-    blind, told = fitted_with(0), fitted_with(10)
-    np.testing.assert_array_equal(columns_of(blind, name), columns_of(told, name))
+    """Validation facts may say when to stop, or whether to keep it, and change nothing else."""
+    one, other = fitted_with(0), fitted_with(10)
+    if isinstance(signal := signals().members[name], Described):
+        budgets = (replace(BUDGET, valid=GRAPH.encode(HIDDEN)[start:]) for start in (0, 10))
+        one, other = (type(signal).fit(signal.context, own).pairs(ASKED) for own in budgets)
+        np.testing.assert_array_equal(one, other)
+    else:
+        np.testing.assert_array_equal(columns_of(one, name), columns_of(other, name))
 
 
 @cache
 def fitted_with(count):
-    job = TrainingJob(replace(TRAINING, ensemble=("complex",)))
+    """These are too few to stop training by."""
+    job = TrainingJob(replace(TRAINING, ensemble=("complex",), properties=False))
     budget = Budget(job, 0.05, seconds=None, valid=GRAPH.encode(HIDDEN)[:count])
     return Signals.fit(GRAPH, PipelineConfig(), budget)
 
@@ -151,7 +161,9 @@ class Popularity(Signal):
 @pytest.mark.slow
 def test_a_new_signal_is_one_class_and_one_line_and_older_models_still_open(monkeypatch):
     def reopened(predictor):
-        return unpack(from_bytes(to_bytes(pack(predictor))), GRAPH, predictor.scorer.device)
+        return unpack(
+            from_bytes(to_bytes(pack(predictor))), predictor.graph, predictor.scorer.device
+        )
 
     def scores(predictor):
         queries = torch.tensor(ASKED[:, :2], device=predictor.scorer.device).T
@@ -165,7 +177,7 @@ def test_a_new_signal_is_one_class_and_one_line_and_older_models_still_open(monk
         TrainingJob(replace(TRAINING, ensemble=())),
         PipelineConfig(splits=SplitConfig(max_rounds=1)),
     )
-    newer = fit_predictor(GRAPH, GRAPH.triples[:0], job, config=config)
+    newer = fit_predictor(older.graph, GRAPH.triples[:0], job, config=config)
     assert "trained_degree" in {*newer.ranker.columns} & {*newer.confidence.names}
     assert (
         scores(reopened(newer)) == scores(newer)

@@ -1,11 +1,14 @@
 """A small graph with planted rules, and a model of it that the tests share."""
 
 import json
+from dataclasses import replace
+from datetime import date, timedelta
 from functools import cache
 
 import numpy as np
 
 from kgstore.graph import Graph
+from kgstore.properties import Point
 
 QUICK = ["--dimension", 16, "--epochs", 20]
 
@@ -31,6 +34,29 @@ def split():
     hidden += [f for f in facts if f[1] == "spouse"][::20]
     hidden.append(("city39", "located_in", "country7"))
     return [fact for fact in facts if fact not in hidden], hidden
+
+
+def described(graph):
+    """The world's graph, in which each kind of property says something of one relation."""
+    random, tails = np.random.default_rng(0), {(h, r): t for h, r, t in world()}
+    spots = random.uniform(-60, 60, (40, 2))
+    values = {f"city{c}": {"code": f"C{c}", "where": Point(*spots[c].tolist())} for c in range(40)}
+    for number in range(300):
+        person = f"person{number}"
+        born, liked = (int(tails[person, own].removeprefix("city")) for own in ("born_in", "likes"))
+        values[person] = {
+            "birthplace": f"C{born}",
+            "passport": f"type {born % 8}",
+            "married": date(1990, 1, 1) + timedelta(days=30 * (number // 2) + number % 2),
+            "home": Point(*(spots[born] + random.normal(0, 0.1, 2)).tolist()),
+            "about": f"Often goes to {liked}ville, with {random.integers(9)} friends",
+        }
+    names = {f"city{c}": f"{c}ville" for c in range(40)}
+    spaces = random.normal(size=(40, 16)).astype(np.float32) / 4
+    vectors = {f"city{c}": spaces[c] for c in range(40)}
+    vectors |= {h: vectors[t] for (h, r), t in tails.items() if r == "likes"}
+    labels = {entity: entity.rstrip("0123456789") for entity in graph.entities}
+    return replace(graph, properties=values, names=names, labels=labels, text_vectors=vectors)
 
 
 def random_facts(entities, relations, count, seed=0):

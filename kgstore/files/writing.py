@@ -1,6 +1,7 @@
 """Writing facts, candidates and embeddings, each file whole or not at all."""
 
 import gzip
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -96,10 +97,13 @@ def write_nodes(path: Path, graph: Graph) -> None:
 
 def _property_column(values: Sequence[Value | None], format: str) -> "pd.Series[Any]":
     """Parquet keeps the type, if the values share one."""
-    flat = (own[0] if isinstance(own, list) else own for own in values if own is not None)
-    if format == ".parquet" and len(kinds := {*map(type, flat)}) == 1 and Point not in kinds:
+    given = [own for own in values if own is not None]
+    kinds = {(type(own), type(own[0] if isinstance(own, list) else own)) for own in given}
+    if format == ".parquet" and len(kinds) == 1:
+        places = Point in kinds.pop()
+        plain = [json.loads(as_text(own)) if places and own else own for own in values]
         with suppress(pa.ArrowException):
-            return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(values)))
+            return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(plain)))
     texts = pd.Series([None if own is None else as_text(own) for own in values], dtype=TEXT)
     return texts if format == ".parquet" else texts.fillna("")
 

@@ -19,6 +19,7 @@ MIN_MEMBERS = 5  # a rarer value could tell who has it, so no reason may quote i
 @dataclass(frozen=True)
 class CategoriesConfig(DescribedConfig):
     unseen_members: int = 5  # so that a small category proves little
+    telling: float = 1.5  # times the answer's usual share, for a category to be a reason
     answers: int = 100  # of each category, which are proposed
 
 
@@ -67,6 +68,9 @@ class Categories(Described[CategoriesConfig]):
         if not own.nnz:
             return None
         best, precision = own.col[own.data.argmax()], float(own.data.max())
+        usual = self.answers_of(step ^ 1)[[tail]].nnz / self.context.schema.domain_sizes[step]
+        if precision < self.config.telling * usual:
+            return None
         (name, value), size = categories.words[best], int(sizes[best])
         support = round(precision * (size + self.config.unseen_members))
         claim = Walk((step,), (head, tail))

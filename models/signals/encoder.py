@@ -28,7 +28,7 @@ class EncoderConfig(DescribedConfig):
     hidden: int = 512
     batch: int = 1024  # edges, whose other tails are each one's negatives
     epochs: int = 4
-    steps: tuple[int, int] = (200, 1500)  # of training, at least and at most
+    steps: tuple[int, int] = (50, 1500)  # of training, at least and at most
     learning_rate: float = 3e-3
     temperature: float = 0.05
     dropout: float = 0.1

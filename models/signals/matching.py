@@ -53,7 +53,7 @@ class Matching(Described[MatchingConfig]):
         for relation, pairs in _agreeing(fields, graph.triples, config).items():
             facts = graph.triples[graph.triples[:, 1] == relation]
             counted = filter(None, (_count(fields, facts, *pair, config) for pair in pairs))
-            best = sorted(counted, key=lambda own: -own.coverage * own.support / own.pairs)
+            best = sorted(counted, key=_merit, reverse=True)
             found += best[: config.kept]
         return Archive({"matches": found}, {}) if found else None
 
@@ -79,7 +79,7 @@ class Matching(Described[MatchingConfig]):
 
     def finding(self, edge: Ints, features: Floats) -> Finding | None:
         agreeing = [match for match, agree, _ in self._apply(edge[None], edge[1]) if agree[0]]
-        if not (best := max(agreeing, key=self._precision, default=None)):
+        if not (best := max(agreeing, key=_merit, default=None)):
             return None
         names, precision = (best.head.name, best.tail.name), self._precision(best)
         return Finding(
@@ -102,6 +102,10 @@ class Matching(Described[MatchingConfig]):
 
     def _precision(self, match: Match) -> float:
         return match.support / (match.pairs + self.config.unseen_pairs)
+
+
+def _merit(match: Match) -> float:
+    return match.coverage * match.support / match.pairs
 
 
 def _agreeing(
