@@ -12,7 +12,7 @@ from kgstore.atomic import replacing
 from kgstore.errors import KgstoreError
 from kgstore.folders import make_private_folder
 from kgstore.graph import Graph
-from kgstore.models.devices import choose_device
+from kgstore.models.devices import choose_device, product_dtype
 from kgstore.models.signals.fields import Fields
 from kgstore.progress import log
 from kgstore.properties import Properties
@@ -69,6 +69,7 @@ def _encode(texts: Sequence[str], model: str, device: str) -> Floats:
     except (OSError, ValueError) as error:
         cause = str(error).splitlines()[0][:200]
         raise KgstoreError(f"Cannot load the --text-model {model!r}: {cause}") from None
+    encoder.to(product_dtype(choose_device(device)))
     encoder.max_seq_length = min(encoder.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
     vectors = encoder.encode(
         [*texts], batch_size=_BATCH, normalize_embeddings=True, show_progress_bar=False

@@ -147,7 +147,8 @@ def staff(driver, workspace):
         """UNWIND range(1, 9) AS i
            CREATE (:Staff {no: i, title: 'Clerk', lastName: 'Lee' + i, nick: 'n' + i,
                            pay: i * 1.5, apiKey: 'k' + i, since: duration({days: i})})
-                  -[:AT]->(:Firm {no: i, companyName: 'Firm number ' + i, contactName: 'Bo' + i})""",
+                  -[:AT]->(:Firm {no: i,
+                                  companyName: 'Firm number ' + i, contactName: 'Bo' + i})""",
     )
     return "--key", "Staff.no", "--key", "Firm.no"
 

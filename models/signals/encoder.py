@@ -13,6 +13,7 @@ from kgstore.adjacency import Floats, Ints, both_ways
 from kgstore.engine.sparse_rows import identity, matrix
 from kgstore.graph import Graph
 from kgstore.models.archive import Archive
+from kgstore.models.devices import inner_products, product_dtype
 from kgstore.models.embeddings.scoring import top_k
 from kgstore.models.signals.base import Budget, Column, Context, Finding
 from kgstore.models.signals.described import Described, DescribedConfig, Lists
@@ -75,6 +76,7 @@ class Encoder(Described[EncoderConfig]):
         count = int(
             np.clip(budget.effort * config.epochs * len(edges) / config.batch, *config.steps)
         )
+        dtype = product_dtype(context.device)
         with torch.random.fork_rng(), torch.enable_grad():
             torch.manual_seed(budget.job.training.seed)
             adapter = Adapter(vectors.shape[1], config.hidden, graph.step_count).to(context.device)
@@ -85,7 +87,9 @@ class Encoder(Described[EncoderConfig]):
             for _ in range(count):
                 batch = edges[torch.randint(len(edges), (min(config.batch, len(edges)),))]
                 optimizer.zero_grad()
-                _loss(adapter, vectors, batch, config).backward()
+                with torch.autocast(context.device.type, dtype, enabled=dtype != torch.float32):
+                    loss = _loss(adapter, vectors, batch, config)
+                loss.backward()
                 optimizer.step()
                 schedule.step()
         return Archive({}, {name: own.cpu() for name, own in adapter.state_dict().items()})
@@ -103,7 +107,10 @@ class Encoder(Described[EncoderConfig]):
     def retrieve(self, heads: Ints, step: int) -> Lists:
         count, queries = self.graph.entity_count, torch.from_numpy(self._queries(heads, step))
         parts = queries.split(_SCORES_AT_ONCE // count + 1)
-        found = [top_k(own @ torch.from_numpy(self._keys).T, self.config.searched) for own in parts]
+        found = [
+            top_k(inner_products(own, torch.from_numpy(self._keys)), self.config.searched)
+            for own in parts
+        ]
         scores, tails = map(np.concatenate, zip(*found, strict=True))
         rows = np.arange(len(heads)).repeat(tails.shape[1])
         best = matrix(rows, tails.ravel(), (len(heads), count), scores.ravel())
