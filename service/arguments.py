@@ -117,6 +117,12 @@ def checked(method: Callable[Parameters, Result], title: str = "") -> Callable[P
         with explaining_faults():
             return method(*given.args, **given.kwargs)
 
+    # help() and editors show each way of reading files as a keyword of its own.
+    keywords = (
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in reading.items()
+    )
+    call.__signature__ = signature.replace(parameters=[*parameters.values(), *keywords])  # type: ignore[attr-defined]
     return call
 
 

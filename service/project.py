@@ -38,7 +38,7 @@ def _method(
     """A workflow on the project's session. The keywords, and their types, are the workflow's."""
     run = checked(workflow, f"Project.{workflow.__name__}")
 
-    @functools.wraps(workflow)
+    @functools.wraps(run)
     def method(self: "Project", /, *given: Options.args, **keywords: Options.kwargs) -> Result:
         return run(self.session, *given, **keywords)
 

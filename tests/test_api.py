@@ -62,10 +62,10 @@ def test_every_keyword_is_named_and_typed():
     [
         (lambda project: project.complete(topp=5), "'topp'. Did you mean 'top'"),
         (lambda project: project.complete(top="many"), "top cannot be 'many'"),
-        (lambda project: project.complete([("a", "r", "b")]), "facts cannot be .*DataFrame"),
+        (lambda project: project.complete({"a": "b"}), "facts cannot be .*DataFrame"),
         (lambda project: project.predict(min_confidence=float("nan")), "min_confidence"),
-        (lambda project: project.predict(5), "head cannot be 5"),
-        (lambda project: project.predict(relation=[1]), "relation cannot be"),
+        (lambda project: project.predict(5.5), "head cannot be 5.5"),
+        (lambda project: project.predict(relation=[None]), "relation cannot be"),
         (lambda project: project.explain("a", "r"), "missing .*'tail'"),
         (lambda project: project.train(seed=-1), "seed cannot be -1"),
         (lambda project: project.train(settings=[1]), "settings"),

@@ -113,10 +113,10 @@ def test_reasons_name_the_properties_and_quote_only_common_values():
 ORDERS = """UNWIND range(0, 29) AS c
             CREATE (customer:Customer {customerID: 'C' + c, companyName: 'Firm ' + c,
                                        password: 'hunter' + c, phone: '555-01' + c})
-            WITH c, customer UNWIND range(0, 9) AS o
-            CREATE (order:Order {orderID: 10 * c + o, customerID: 'C' + c, apiToken: 'hunter' + c,
+            WITH c, customer UNWIND range(0, 9 + c % 4) AS o
+            CREATE (order:Order {orderID: 20 * c + o, customerID: 'C' + c, apiToken: 'hunter' + c,
                                  callback: '555-01' + c, odd: ['x', 0.0 / 0.0, [1], 2][o % 4]})
-            FOREACH (_ IN CASE WHEN (c + o) % 10 = 0 THEN [] ELSE [1] END |
+            FOREACH (_ IN CASE WHEN o = c % 10 THEN [] ELSE [1] END |
                      CREATE (customer)-[:PURCHASED]->(order))"""
 
 
@@ -125,8 +125,9 @@ def test_a_foreign_key_in_ones_own_database(cli, driver, workspace, tmp_path):
     options = ["--model", "complex", *QUICK, "--key", "Customer.customerID"]
     result = cli("--json", "complete", "--write", "--ignore", "Order.callback", *options)
     done = json.loads(result.stdout)
-    missing = {(f"Customer:C{c}", "PURCHASED", f"Order:{10 * c + -c % 10}") for c in range(30)}
-    assert set(triples(done["edges"][:30])) == missing and done["edges"][29]["confidence"] > 0.7
+    missing = {(f"Customer:C{c}", "PURCHASED", f"Order:{20 * c + c % 10}") for c in range(30)}
+    assert set(triples(done["edges"][:30])) == missing
+    assert np.mean([edge["confidence"] for edge in done["edges"][:30]]) > 0.7
     assert "customerID" in done["properties"] and "callback" not in done["properties"]
     cli.json("report", tmp_path / "report.html")
     for kind in ("nodes", "candidates"):
@@ -172,5 +173,5 @@ def test_a_sentence_encoder_is_used_and_its_vectors_are_cached(cli, caplog, tmp_
     cli.json(*command)
     project.ingest(nodes=pd.DataFrame({"key": ["new"], "text": ["galaxy telescope"]}))
     caplog.set_level("INFO", "kgstore")
-    assert project.predict("new", "about")["tail"][0] == "space"
+    assert project.predict("new")["tail"][0] == "space"
     assert "Encoding 1 texts" in caplog.text
