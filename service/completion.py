@@ -119,10 +119,9 @@ def complete(
     if dry_run and (write or (facts is not None and engine == "cypher")):
         other = "--write" if write else "--engine cypher on facts that are not yet stored"
         raise KgstoreError(f"--dry-run stores nothing, so it cannot go with {other}. Drop one.")
-    read = (
-        None
-        if facts is None and not nodes
-        else read_facts(
+    read = None
+    if facts is not None or nodes:
+        read = read_facts(
             () if facts is None else facts,
             nodes=nodes,
             names=names,
@@ -131,7 +130,6 @@ def complete(
             others_follow=valid is not None,
             **reading,
         )
-    )
     request = TrainingRequest.of(
         *(model, name, valid, seed, device, time_limit, resume),
         *(dimension, epochs, settings, partners),

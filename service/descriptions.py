@@ -1,8 +1,9 @@
 """Giving a graph what its nodes say about themselves, for a model to read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from hashlib import sha256
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -21,15 +22,17 @@ CACHE = "kgstore-text-vectors"  # a folder in the workspace
 _MAX_TOKENS, _BATCH = 128, 64
 
 
-def described(graph: Graph, stored: Properties) -> Graph:
+def described(graph: Graph, stored: Properties, ignored: Mapping[str, list[str]]) -> Graph:
     """The graph's own properties, from files that are not stored, go over the `stored` ones."""
-    merged = {entity: {**stored.get(entity, {}), **own} for entity, own in graph.properties.items()}
-    return replace(graph, properties={**stored, **merged}) if stored else graph
+    merged = dict(stored)
+    for entity, given in graph.properties.items():
+        unread = {*ignored.get("Entity", ()), *ignored.get(graph.labels.get(entity, ""), ())}
+        read = {name: value for name, value in given.items() if name not in unread}
+        merged[entity] = {**stored.get(entity, {}), **read}
+    return replace(graph, properties=merged)
 
 
 def require_encoders() -> None:
-    from importlib.util import find_spec
-
     if not find_spec("sentence_transformers"):
         raise KgstoreError("--text-model needs the extra `text`: pip install 'kgstore[text]'.")
 

@@ -25,7 +25,7 @@ from kgstore.models.signals.encoder import Encoder
 from kgstore.models.training.options import FUSED, Training
 from kgstore.progress import log
 from kgstore.properties import Properties
-from kgstore.service.descriptions import described, with_text_vectors
+from kgstore.service.descriptions import with_text_vectors
 from kgstore.service.workspace import Workspace
 
 SUFFIX = ".safetensors"
@@ -120,7 +120,7 @@ def open_model(
     undirected = stored.undirected.union(document["undirected"])
     graph = replace(stored.renumbered(entities, relations), undirected=undirected).symmetric
     training = TypeAdapter(Training).validate_python(document["training"])
-    graph = described(graph, properties()) if document["described"] else graph
+    graph = replace(graph, properties=properties()) if document["described"] else graph
     if training.text_model is not None and Encoder.name in document["described"]:
         graph = with_text_vectors(graph, training.text_model, device, workspace.home, save=True)
     predictable = graph.with_relations(len(relations))

@@ -154,7 +154,8 @@ def fit(
     save: bool = True,
 ) -> tuple[Model, Trained]:
     start, training, name = perf_counter(), request.training, request.name
-    graph = described(graph, session.properties()) if training.properties else graph
+    if training.properties:
+        graph = described(graph, session.properties(), session.store.choices.ignored)
     if training.text_model is not None:
         graph = with_text_vectors(
             graph, training.text_model, training.device, session.home, save=save

@@ -10,6 +10,7 @@ import pytest
 from store_helpers import empty, fails, rows, snapshot
 
 from kgstore import Project
+from kgstore.errors import KgstoreError
 from kgstore.files import read_facts
 from kgstore.properties import Point
 
@@ -174,3 +175,18 @@ def test_a_users_own_nodes_get_no_property(cli, driver, staff, save):
     cli.json("ingest", "--nodes", save("key,pay\nStaff:1,99\nguest,1\n"), "--write", *staff)
     assert [node for node in snapshot(driver)[0] if node[1][0] in ("Staff", "Firm")] == before
     assert rows(driver, "MATCH (n:KgEntity) RETURN n.id, n.pay") == [("guest", 1)]
+
+
+def test_a_file_of_nodes_needs_a_header_and_keeps_a_type_as_a_property(save):
+    with pytest.raises(KgstoreError, match="Put a header"):
+        read_facts(save(EDGES), nodes=[save("a,30\nb,31\n", "n.csv")])
+    facts = read_facts(save(EDGES), nodes=[save("key,type,userPassword\na,x,y\n", "n.csv")])
+    assert (facts.properties, facts.labels) == ({"a": {"type": "x"}}, {})
+
+
+def test_choices_hold_for_an_ingested_graph_too(cli, store, save):
+    cli.json("ingest", save(EDGES), "--nodes", save("key,kind,nick,pay\na,man,Al,1\n", "n.csv"))
+    assert "'pya' yet" in cli("stats", "--ignore", "man.pya").stderr
+    cli.json("stats", "--name-property", "man.nick", "--ignore", "Entity.pay")
+    nodes = Project().nodes()
+    assert (nodes["name"].tolist(), "pay" in nodes) == (["Al", "b"], False)

@@ -122,7 +122,7 @@ ORDERS = """UNWIND range(0, 29) AS c
 
 def test_a_foreign_key_in_ones_own_database(cli, driver, workspace, tmp_path):
     rows(driver, ORDERS)
-    options = ["--model", "complex", *QUICK, "--key", "Customer.customerID"]
+    options = [*QUICK, "--key", "Customer.customerID"]
     result = cli("--json", "complete", "--write", "--ignore", "Order.callback", *options)
     done = json.loads(result.stdout)
     missing = {(f"Customer:C{c}", "PURCHASED", f"Order:{20 * c + c % 10}") for c in range(30)}
@@ -141,7 +141,7 @@ def test_a_foreign_key_in_ones_own_database(cli, driver, workspace, tmp_path):
     assert project.predict(tail="Order:999")["head"][0] == "Customer:C4"
     rows(driver, "MATCH (o:Order {orderID: 999}) SET o.customerID = 'C5'")
     assert project.predict(tail="Order:999")["head"][0] == "Customer:C5"
-    plain = cli.json("complete", "--no-properties", *options)
+    plain = cli.json("complete", "--no-properties", "--model", "complex", *options)
     assert plain["properties"] == [] and len(missing & set(triples(plain["edges"][:30]))) < 10
 
 

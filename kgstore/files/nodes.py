@@ -19,37 +19,10 @@ class NodeProperties:
     """Gathers them batch by batch, since a column's type depends on all of its values."""
 
     def __init__(self, table: Table, layout: Layout, found: Collection) -> None:
-        self._table, self._found, body = table, found, layout.body
-        self._titles, self._ids, self._texts = (
-            body.header.cells,
-            list["pd.Series[str]"](),
-            list[pd.DataFrame](),
-        )
-        taken = {
-            *layout.id_columns,
-            *([layout.nodes.id, layout.nodes.kind] if layout.nodes else ()),
-        }
-        taken |= set(body.header.named("name")[:1]).intersection(
-            layout.nodes.names if layout.nodes else ()
-        )
-        free = (
-            [
-                at
-                for at in content_columns(body)
-                if at not in taken and not _is_unread(self._titles[at])
-            ]
-            if body.header
-            else []
-        )
-        secret = [
-            self._titles[at] for at in free if is_secret_name(self._titles[at].partition(":")[0])
-        ]
-        found.notes += [f"{name!r} is named as a secret, and is not read" for name in secret]
-        free = [at for at in free if self._titles[at] not in secret]
-        found.notes += [f"only {MAX_PROPERTIES:,} properties are read"] * (
-            len(free) > MAX_PROPERTIES
-        )
-        self._columns = free[:MAX_PROPERTIES]
+        self._table, self._found, self._titles = table, found, layout.body.header.cells
+        self._ids: list[pd.Series[str]] = []
+        self._texts: list[pd.DataFrame] = []
+        self._columns = _property_columns(layout, found.notes)
 
     @property
     def text_columns(self) -> list[int]:
@@ -83,12 +56,23 @@ class NodeProperties:
             return typed_column(title, texts[at].tolist())
         every = self._table.values(at)
         raw = [every[number - 1] for number in ids.index]
-        if (
-            self._table.format == "GraphML"
-        ):  # whose values are text, and whose titles say their type
+        if self._table.format == "GraphML":  # its values are text, and its titles say their type
             return typed_column(title, [own if isinstance(own, str) else "" for own in raw])
         return title, [*map(value_of, raw)]
 
 
-def _is_unread(title: str) -> bool:
-    return title == GUARD_COLUMN or title.upper().endswith((":IGNORE", ":ACTION"))
+def _property_columns(layout: Layout, notes: list[str]) -> list[int]:
+    assert layout.nodes is not None
+    nodes, header, found = layout.nodes, layout.body.header, []
+    name = [at for at in header.named("name")[:1] if at in nodes.names]
+    for at in content_columns(layout.body):
+        title, taken = header.cells[at], at in (*layout.id_columns, nodes.id, nodes.kind, *name)
+        if taken or title == GUARD_COLUMN or title.upper().endswith((":IGNORE", ":ACTION")):
+            continue
+        if is_secret_name(title) or is_secret_name(title.partition(":")[0]):
+            notes.append(f"{title!r} is named as a secret, and is not read")
+        else:
+            found.append(at)
+    if len(found) > MAX_PROPERTIES:
+        notes.append(f"only the first {MAX_PROPERTIES:,} properties are read")
+    return found[:MAX_PROPERTIES]

@@ -1,6 +1,6 @@
 """Reading facts from files, frames and graphs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
@@ -45,9 +45,7 @@ def read_facts(
     files = [own for source in given for own in _collect(source, options)]
     if len(given) or not nodes:
         _require_facts(files)
-    of_nodes = replace(options, long_rows=True, header=True)
-    for table in (own for source in nodes for own in open_tables(source, of_nodes)):
-        files.append(collect_table(table, find_nodes_layout(table), of_nodes))
+    files += [*_collect_nodes(nodes, files, options)]
     if options.where and not others_follow and not any(file.filtered for file in files):
         raise KgstoreError(f"No file has the column {options.where.column!r}. Check --where.")
     lists = [file for file in files if file.nodes and not file.is_rdf]
@@ -70,6 +68,21 @@ def _collect(source: Source, options: ReadOptions) -> list[Collection]:
     if format := rdf_format(source):
         return [collect_rdf(Path(str(source)), format)]
     return [_collect_checked(table, options) for table in open_tables(source, options)]
+
+
+def _collect_nodes(
+    sources: Sequence[Source], others: Sequence[Collection], options: ReadOptions
+) -> Iterator[Collection]:
+    options = replace(options, long_rows=True, header=True)
+    entities = set[str]().union(*(file.entities() for file in others if sources))
+    for table in (own for source in sources for own in open_tables(source, options)):
+        found = collect_table(table, find_nodes_layout(table), options)
+        if found.columns[0] in entities and found.columns[0] not in found.nodes:
+            raise table.error(
+                f"the first row starts with the entity {found.columns[0]!r}. Put a header above "
+                "it that names the id and each property."
+            )
+        yield found
 
 
 def _collect_checked(table: Table, options: ReadOptions) -> Collection:

@@ -10,6 +10,7 @@ from neo4j import Transaction
 from kgstore.cypher import statement
 from kgstore.errors import KgstoreError, UnknownNameError
 from kgstore.folders import make_private_folder, write_private_file
+from kgstore.progress import log
 from kgstore.sensitive import is_secret_name
 from kgstore.store.naming import named_statement
 from kgstore.store.selection import Selection
@@ -55,14 +56,10 @@ def remember(home: Path, database_id: str, given: Choices) -> Choices:
             saved: dict[str, ByLabel] = json.loads(file.read_bytes()) if file.exists() else {}
         except ValueError:
             raise KgstoreError(f"{file} is damaged. Delete it, and give {option} again.") from None
-        earlier, found[name] = (
-            saved.get(database_id, {}),
-            saved.get(database_id, {}) | getattr(given, name),
-        )
-        if name == "ignored":
-            found[name] = {
-                key: sorted({*own, *earlier.get(key, ())}) for key, own in found[name].items()
-            }
+        earlier, added = saved.get(database_id, {}), getattr(given, name)
+        if name == "ignored":  # a label has one key and one name, but may have many of these
+            added = {label: sorted({*own, *earlier.get(label, ())}) for label, own in added.items()}
+        found[name] = earlier | added
         if found[name] != earlier:
             make_private_folder(home)
             write_private_file(file, json.dumps(saved | {database_id: found[name]}))
@@ -76,24 +73,29 @@ def _parse(transaction: Transaction, choice: str, texts: Sequence[str], owned: b
     for text in texts:
         if "." not in text:
             raise KgstoreError(f"{option} {text!r} names no property. Write it as Label.property.")
-        # An ingested graph's kinds and properties may be about to be loaded.
-        matches = [own for own in labels if text.startswith(f"{own}.")] or [
-            text.partition(".")[0]
-        ] * owned
-        if not matches:
+        matches = [own for own in labels if text.startswith(f"{own}.")]
+        if not matches and not owned:
             raise UnknownNameError("label", text.partition(".")[0], labels)
-        label = max(matches, key=len)
+        label = max(matches, key=len, default=text.partition(".")[0])
         name = text.removeprefix(f"{label}.")
         if choice != "ignored" and is_secret_name(name):
             raise KgstoreError(
                 f"The name {name!r} marks a secret, which kgstore never reads, and {choice} are "
                 f"printed. Choose another property with {option} {label}.PROPERTY."
             )
-        if not owned:
-            known = transaction.run(named_statement("graph/label_properties", label)).value()
-            has = named_statement("graph/has_property", label)
-            if name not in known and not transaction.run(has, name=name).value()[0]:
-                others = (f"{label}.{own}" for own in known if not is_secret_name(own))
-                raise UnknownNameError("property", text, others)
+        (_warn_if_absent if owned else _require_property)(transaction, label, name)
         found[label] = [*found.get(label, ()), name] if choice == "ignored" else [name]
     return found
+
+
+def _require_property(transaction: Transaction, label: str, name: str) -> None:
+    if not transaction.run(named_statement("graph/has_property", label), name=name).value()[0]:
+        known = transaction.run(named_statement("graph/label_properties", label)).value()
+        others = (f"{label}.{own}" for own in known if not is_secret_name(own))
+        raise UnknownNameError("property", f"{label}.{name}", others)
+
+
+def _warn_if_absent(transaction: Transaction, kind: str, name: str) -> None:
+    """It is no error, since this same command may be about to load it."""
+    if not transaction.run(statement("graph/kind_has_property"), kind=kind, name=name).value()[0]:
+        log.warning("No stored entity of the kind %r has the property %r yet.", kind, name)

@@ -53,15 +53,15 @@ class Store:
 
     def __init__(self, connection: Connection, selection: Selection, home: Path | None) -> None:
         self._connection, self._selection = connection, selection
-        self._choices = Choices()
+        self.choices = Choices()
         self._reported: reading.Coverage | None = None
         with self._reading() as view:
             [identity] = view.run("database/identify")
             self.database_id: str = identity["id"]
             self.database_name: str = identity["name"]
-            self._choices = parse_choices(view.transaction, selection, owned=view.owned)
+            self.choices = parse_choices(view.transaction, selection, owned=view.owned)
         if home:
-            self._choices = remember(home, self.database_id, self._choices)
+            self.choices = remember(home, self.database_id, self.choices)
 
     @classmethod
     def connect(
@@ -349,14 +349,14 @@ class Store:
     @contextmanager
     def _reading(self) -> Iterator[View]:
         with self._connection.transaction(write=False) as transaction:
-            yield View(transaction, self._selection, self._choices)
+            yield View(transaction, self._selection, self.choices)
 
     @contextmanager
     def _writing(self) -> Iterator[View]:
         """A view of the whole graph, which no other kgstore process is writing to."""
         with self._connection.transaction(write=True) as transaction:
             transaction.run(statement("database/mark"), format=FORMAT).consume()
-            view = View(transaction, Selection(), self._choices)
+            view = View(transaction, Selection(), self.choices)
         if view.format != FORMAT:
             self._upgrade(owned=view.owned)
         with self._locked() as view:
@@ -366,7 +366,7 @@ class Store:
     def _locked(self) -> Iterator[View]:
         with self._connection.transaction(write=True) as transaction:
             transaction.run(statement("database/lock")).consume()
-            yield View(transaction, Selection(), self._choices)
+            yield View(transaction, Selection(), self.choices)
 
     def _upgrade(self, *, owned: bool) -> None:
         """Bring format 1 up to date. It can be read as it is, so this waits for the first write."""
