@@ -48,3 +48,4 @@ class Facts:
     undirected: frozenset[str] = frozenset()  # relations whose facts stand for their reverses too
     nodes: Sequence[str] = ()  # entities that are listed, whether or not they are in a fact
     properties: Properties = field(default_factory=dict)
+    guessed_names: dict[str, str] = field(default_factory=dict)  # for entities that have no other

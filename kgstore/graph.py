@@ -166,7 +166,7 @@ class Graph:
             self,
             entities=[*self.entities, *sorted(ends.keys() - self._entity_ids.keys())],
             relations=[*self.relations, *sorted({*frame["relation"].unique()} - {*self.relations})],
-            names={**facts.names, **self.names},
+            names={**facts.guessed_names, **facts.names, **self.names},
             relation_names={**facts.relation_names, **self.relation_names},
             labels={**facts.labels, **self.labels},
             properties={**self.properties, **merged},

@@ -24,6 +24,7 @@ Properties = Mapping[str, Mapping[str, Value]]  # by entity, and then by name
 
 MAX_NAME = 200  # characters, of a property's name
 _RESERVED = re.compile(r"(kg_)*(id|name|kind)")  # an entity's own, and their escapes
+_JSON_KEY = re.compile(r'"([^"]{1,100})"\s*:')
 _NAMING = re.compile(r"name|title|label|caption|description", re.IGNORECASE)
 _MAX_DISPLAY_NAME = 80  # characters, on average
 _DISTINCT = 0.5  # the share of a kind's nodes that a display name must tell apart
@@ -84,7 +85,12 @@ def could_name(name: str) -> bool:
 
 def _scalar(raw: Any) -> Scalar | None:
     if isinstance(raw, str):
-        return raw.replace("\0", "").encode(errors="replace").decode() or None
+        if raw[:1] in "{[" and any(map(is_secret_name, _JSON_KEY.findall(raw))):
+            try:
+                raw = json.dumps(_without_secrets(json.loads(raw)), ensure_ascii=False)
+            except (ValueError, RecursionError):  # it may have been cut short
+                return None
+        return str(raw).replace("\0", "").encode(errors="replace").decode() or None
     if raw is None or isinstance(raw, bytes | bytearray) or str(raw) in ("NaT", "<NA>"):
         return None
     if isinstance(raw, Point) or (isinstance(raw, int) and abs(raw) < 2**63):
@@ -94,9 +100,16 @@ def _scalar(raw: Any) -> Scalar | None:
     if isinstance(raw, date):
         return raw.to_pydatetime(warn=False) if hasattr(raw, "to_pydatetime") else raw
     if isinstance(raw, Mapping):
-        told = {str(key): own for key, own in raw.items() if not is_secret_name(str(key))}
+        told = _without_secrets(raw)
         return _point(told) or json.dumps(told, default=str, ensure_ascii=False)
-    return _scalar(str(raw))
+    listed = isinstance(raw, list | tuple)
+    return _scalar(json.dumps(raw, default=str, ensure_ascii=False) if listed else str(raw))
+
+
+def _without_secrets(raw: Any) -> Any:
+    if isinstance(raw, Mapping):
+        return {str(k): _without_secrets(v) for k, v in raw.items() if not is_secret_name(str(k))}
+    return [*map(_without_secrets, raw)] if isinstance(raw, list | tuple) else raw
 
 
 def _point(fields: Mapping[str, Any]) -> Point | None:

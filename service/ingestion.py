@@ -142,7 +142,7 @@ def ingest_facts(
 def _preview(facts: Facts, graph: Graph) -> Preview:
     duplicates = sum(report.duplicates for report in facts.reports)
     first = [(h, r, t) for h, r, t in facts.frame.head(SHOWN_FACTS).itertuples(index=False)]
-    names = facts.relation_names | facts.names
+    names = facts.relation_names | facts.guessed_names | facts.names
     kinds = Counter(facts.labels[entity] for entity in graph.entities if entity in facts.labels)
     return Preview(
         len(facts.frame) + duplicates,

@@ -106,12 +106,12 @@ def _about_properties(graph: Graph, triple: Ints, finding: Finding) -> str:
                 f"({support:,} of the {pairs:,} facts of {relation} span at least as far)"
             )
         case "mention":
-            return f"The text of {near} mentions {far} (in {listed})"
+            return f"The {listed} of {near} mentions {far}"
         case "votes":
             walks = "; ".join(_walk_text(graph, walk) for walk in finding.walks)
-            return f"Entities whose text ({listed}) is like that of {near} have this fact: {walks}"
+            return f"Entities whose {listed} is like that of {near} have this fact: {walks}"
         case "alike":
-            return f"The words of each ({listed}) resemble those of the other, or of its neighbours"
+            return f"The {listed} of {near} has words in common with {far}, or with its neighbours"
     return f"By the sentence encoder, their texts ({listed}) are like those that {relation} joins"
 
 

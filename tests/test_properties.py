@@ -18,6 +18,7 @@ EDGES = "s,p,o\na,r,b\n"
 VALUES = {
     "text": '=1+1, "so"\non',
     "zip": "01581",
+    "digits": "12345",
     "count": -7,
     "share": 0.25,
     "open": True,
@@ -37,7 +38,9 @@ VALUES = {
         ("n", ["1", "-2", "NULL"], [1, -2, None]),
         ("n", ["1", "2.50", ""], [1.0, 2.5, None]),
         ("n", ["01", "2"], ["01", "2"]),
-        ("n", ["1.1", "1.10"], ["1.1", "1.10"]),
+        ("n", ["3.9", "3.10"], ["3.9", "3.10"]),
+        ("n", ["1.0E-4", "0.5"], [0.0001, 0.5]),
+        ("n", ['{"db": {"password": "x"}}', "tbd"], ['{"db": {}}', "tbd"]),
         ("n", ["1", "many", "NA"], ["1", "many", "NA"]),
         ("n", ["9" * 30], ["9" * 30]),
         ("n", ["TRUE", "false"], [True, False]),
@@ -81,10 +84,23 @@ def test_every_format_gives_its_own_types(save, tmp_path):
     )
 
 
-def test_a_name_is_chosen_from_the_data(save):
-    lines = [f"{i},Ann {i % 2},Firm number {i},Bo {i}\n" for i in range(9)]
-    nodes = save("key,shipName,companyName,contactName\n" + "".join(lines), "n.csv")
-    assert read_facts(save(EDGES), nodes=[nodes]).names["4"] == "Firm number 4"
+def test_a_name_is_chosen_for_each_kind_and_replaces_none(cli, store, save):
+    lines = [f"{i},firm,Ann {i % 2},Firm number {i},Bo {i},\n" for i in range(9)]
+    lines += [f"p{i},product,,,,Tea {i}\n" for i in range(9)]
+    nodes = save(
+        "key,kind,shipName,companyName,contactName,productName\n" + "".join(lines), "n.csv"
+    )
+    cli.json("ingest", save("head,relation,tail,head_name\n1,r,2,Acme\n"))
+    cli.json("ingest", "--nodes", nodes)
+    names = store.read_graph().names
+    assert (names["1"], names["2"], names["p2"]) == ("Acme", "Firm number 2", "Tea 2")
+    cli.json("stats", "--ignore", "firm.companyName")
+    assert Project().nodes().set_index("id").loc["2", "name"] == "2"
+
+
+def test_an_export_with_no_names_reads_back(save):
+    facts = read_facts(save(EDGES), nodes=[save("id,name,kind,x\na,,,1\n", "n.csv")])
+    assert facts.properties == {"a": {"x": 1}}
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])

@@ -23,6 +23,7 @@ from kgstore.models.pipeline.features import Signals
 from kgstore.models.pipeline.fitting import fit_predictor
 from kgstore.models.signals.base import Budget
 from kgstore.models.signals.described import Described
+from kgstore.models.signals.texts import words_in
 from kgstore.models.training.options import Training, TrainingJob
 from kgstore.service.reasons import explained
 
@@ -175,3 +176,16 @@ def test_a_sentence_encoder_is_used_and_its_vectors_are_cached(cli, caplog, tmp_
     caplog.set_level("INFO", "kgstore")
     assert project.predict("new")["tail"][0] == "space"
     assert "Encoding 1 texts" in caplog.text
+
+
+def test_words_in_any_script():
+    assert words_in("C++ or c#, दिल्ली_東京") == ["c++", "or", "c#", "दिल्ली", "東", "京"]
+
+
+@pytest.mark.slow
+def test_a_model_still_answers_once_the_properties_have_gone():
+    predictor, edges = fitted()
+    bare = replace(predictor.graph, properties={}, names={}, text_vectors={}, namespaced=True)
+    again = replace(predictor, signals=predictor.signals.over(bare))
+    edges = again.best_edges(np.ones(bare.relation_count, bool), Exclusions.none(bare))
+    assert all(edge.why for edge in explained(again, edges[:20])) and len(edges.triples) > 20

@@ -342,8 +342,8 @@ def test_turtle(save):
     assert facts.names["http://example.org/ann"] == "Ann"
     assert facts.labels == {"http://example.org/ann": "Person"}
     assert set(facts.relation_names.values()) == {"type", "is the owner of", "made_by"}
-    assert facts.reports[0].skipped == {"further label": 1}
-    assert facts.properties == {"http://example.org/ann": {"age": 30}}
+    assert facts.reports[0].skipped == {}
+    assert facts.properties == {"http://example.org/ann": {"age": 30, "label": "Anne"}}
 
 
 def test_blank_nodes_belong_to_their_file(save):

@@ -65,7 +65,7 @@ def find_nodes_layout(table: Table) -> Layout:
     """A header, and then in each row an id and its properties."""
     body = find_body(table, headed=True)
     header, key = body.header, (body.header.marked("id") or content_columns(body) or [0])[0]
-    names = (at for at in header.node_names() if at != key)
+    names = (at for at in header.named("name", "displayname", "fullname") if at != key)
     kinds = (at for at in [*header.marked("kind"), *header.named("kind")] if at != key)
     return Layout(body, nodes=Described(key, tuple(names), next(kinds, None)))
 

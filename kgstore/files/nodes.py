@@ -1,5 +1,8 @@
 """The further columns of a list of nodes, as their properties."""
 
+from collections import defaultdict
+from collections.abc import Mapping
+
 import pandas as pd
 
 from kgstore.files.collection import Collection
@@ -8,10 +11,19 @@ from kgstore.files.readings import content_columns
 from kgstore.files.spreadsheet import GUARD_COLUMN
 from kgstore.files.table import Table
 from kgstore.files.values import typed_column
-from kgstore.properties import MAX_NAME, Value, choose_name, unescaped, value_of
+from kgstore.properties import (
+    MAX_NAME,
+    Properties,
+    Value,
+    choose_name,
+    could_name,
+    unescaped,
+    value_of,
+)
 from kgstore.sensitive import is_secret_name
 
 MAX_PROPERTIES = 1000  # columns of one file
+_SAMPLED_NODES = 1000
 _OWN_COLUMNS = ("id", "name", "kind")  # with which an export starts
 
 
@@ -37,16 +49,14 @@ class NodeProperties:
         if not self._ids:
             return
         found, ids, texts = self._found, pd.concat(self._ids), pd.concat(self._texts)
-        exported, entities, columns = self._titles[:3] == _OWN_COLUMNS, ids.tolist(), {}
+        exported, entities, names = self._titles[:3] == _OWN_COLUMNS, ids.tolist(), set[str]()
         for at in self._columns:
             name, values = self._column(at, ids, texts)
-            columns[name := (unescaped(name) if exported else name)[:MAX_NAME]] = values
+            name = (unescaped(name) if exported else name)[:MAX_NAME]
+            names.add(name := f"{name}_{at + 1}" if name in names else name)
             for id_, value in zip(entities, values, strict=True):
                 if value is not None:
                     found.properties.setdefault(id_, {}).setdefault(name, value)
-        if not found.names and (naming := choose_name("", columns, len(entities))):
-            named = ((id_, own.get(naming)) for id_, own in found.properties.items())
-            found.names = {id_: name for id_, name in named if isinstance(name, str)}
 
     def _column(
         self, at: int, ids: "pd.Series[str]", texts: pd.DataFrame
@@ -59,6 +69,21 @@ class NodeProperties:
         if self._table.format == "GraphML":  # its values are text, and its titles say their type
             return typed_column(title, [own if isinstance(own, str) else "" for own in raw])
         return title, [*map(value_of, raw)]
+
+
+def guess_names(properties: Properties, labels: Mapping[str, str]) -> dict[str, str]:
+    """Each kind's best property, for nodes that get no name in any other way."""
+    by_kind, found = defaultdict[str, list[str]](list), dict[str, str]()
+    for id_ in properties:
+        by_kind[labels.get(id_, "")].append(id_)
+    for kind, ids in by_kind.items():
+        sample = [properties[id_] for id_ in ids[:_SAMPLED_NODES]]
+        names = filter(could_name, dict.fromkeys(name for own in sample for name in own))
+        columns = {name: [own.get(name) for own in sample] for name in names}
+        if best := choose_name(kind, columns, len(sample)):
+            values = ((id_, properties[id_].get(best)) for id_ in ids)
+            found |= {id_: name for id_, name in values if isinstance(name, str)}
+    return found
 
 
 def _property_columns(layout: Layout, notes: list[str]) -> list[int]:

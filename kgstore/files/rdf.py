@@ -65,7 +65,7 @@ def collect_rdf(path: Path, format: RdfFormat) -> Collection:
     columns = ("subject", "predicate", "object")
     found = Collection(str(path), format.name, columns, complain, is_rdf=True)
     labels: dict[str, tuple[tuple[bool, int], str]] = {}
-    literals = defaultdict[str, dict[str, list[Value | None]]](dict)
+    literals = defaultdict[str, dict[str, dict[str, Value | None]]](dict)  # and then by text
     rows: dict[int, tuple[str, str, str]] = {}
     for number, quad in enumerate(_statements(path, format), 1):
         subject, predicate, value = quad.subject, quad.predicate.value, quad.object
@@ -82,24 +82,26 @@ def collect_rdf(path: Path, format: RdfFormat) -> Collection:
                 _flush(found, rows)
         elif not isinstance(value, Literal):
             found.skipped["statement about a statement"] += 1
-        elif (naming := _local_name(predicate)) in _NAMING and value.value.strip():
-            foreign = (value.language or "en").partition("-")[0] != "en"
-            label = ((foreign, _NAMING.index(naming)), value.value)
-            if (entity := identify(subject)) in labels:
-                found.skipped["further label"] += 1
-            labels[entity] = min(labels.get(entity, label), label)
-        elif is_secret_name(naming):
+        elif is_secret_name(naming := _local_name(predicate)[:MAX_NAME]):
             found.skipped["named as a secret"] += 1
         else:
+            entity, foreign = identify(subject), (value.language or "en").partition("-")[0] != "en"
+            if naming in _NAMING and value.value.strip():
+                label = ((foreign, _NAMING.index(naming)), value.value)
+                labels[entity] = min(labels.get(entity, label), label)
             own = typed(value.value, _local_name(value.datatype.value))
-            literals[identify(subject)].setdefault(naming[:MAX_NAME], []).append(own)
+            literals[entity].setdefault(naming, {})[value.value] = own
     _flush(found, rows)
     for entity, values in literals.items():
-        merged = {name: value_of(own if own[1:] else own[0]) for name, own in values.items()}
-        found.properties[entity] = {name: own for name, own in merged.items() if own is not None}
-    described = [id_ for id_ in {**labels, **literals} if id_ not in found.relations]
+        name = labels[entity][1] if entity in labels else None
+        for key, by_text in values.items():
+            given = [own for text, own in by_text.items() if key not in _NAMING or text != name]
+            if (merged := value_of(given[0] if len(given) == 1 else given)) is not None:
+                found.properties.setdefault(entity, {})[key] = merged
+    described = [id_ for id_ in literals if id_ not in found.relations]
     found.check_identifiers(pd.DataFrame({"id": pd.Series(described, dtype=TEXT)}))
     found.nodes.update(described)
+    found.properties = {id_: own for id_, own in found.properties.items() if id_ in found.nodes}
     found.names = {entity: name for entity, (_, name) in labels.items()}
     found.relation_names = {iri: found.names.get(iri, _local_name(iri)) for iri in found.relations}
     return found

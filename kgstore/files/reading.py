@@ -14,6 +14,7 @@ from kgstore.files import doubts, kinds
 from kgstore.files.collection import Collection
 from kgstore.files.formats import File, Source, open_tables, rdf_format
 from kgstore.files.layout import find_layout, find_names_layout, find_nodes_layout
+from kgstore.files.nodes import guess_names
 from kgstore.files.options import Reading, ReadOptions
 from kgstore.files.rdf import collect_rdf
 from kgstore.files.spellings import known_spellings, respellings
@@ -162,6 +163,7 @@ def _merge(files: Sequence[Collection]) -> Facts:
         facts.labels.update(file.labels)
         for id_, own in file.properties.items():
             properties.setdefault(id_, {}).update(own)
+        facts.guessed_names.update(guess_names(file.properties, file.labels))
     return facts
 
 

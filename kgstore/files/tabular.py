@@ -97,7 +97,7 @@ def _add_nodes(
     if nodes.kind is None and (space := id_space(body.title(nodes.id))):
         found.labels.update(dict.fromkeys(ids.tolist(), space))
     if stated is not None and nodes.names and not (options.kinds or options.same_kind):
-        renamed = ids.map(found.names).fillna("") != batch[nodes.names[0]]
+        renamed = ids.map(found.names).astype(TEXT).fillna("") != batch[nodes.names[0]]
         refuse_two_kinds(found, ids[renamed & (batch[nodes.names[0]] != "")], stated)
     return ids
 

@@ -34,7 +34,8 @@ def _json(text: str) -> Any:
 
 _Reader = Callable[[str], Any]
 _READERS: dict[str, _Reader] = {
-    **dict.fromkeys(("int", "long", "short", "byte", "integer"), int),
+    **dict.fromkeys(("int", "long", "short", "byte", "integer", "gyear"), int),
+    **dict.fromkeys(("nonnegativeinteger", "positiveinteger", "unsignedint", "unsignedlong"), int),
     **dict.fromkeys(("float", "double", "decimal"), float),
     **dict.fromkeys(("bool", "boolean"), _truth),
     **dict.fromkeys(("date", "datetime", "localdatetime"), _time),
@@ -44,7 +45,7 @@ _READERS: dict[str, _Reader] = {
 # A leading zero, as in a postal code, makes a number text.
 _LOOKS: tuple[tuple[re.Pattern[str], _Reader], ...] = (
     (re.compile(r"-?(0|[1-9][0-9]{0,17})"), int),
-    (re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?(e[-+][0-9]+)?"), float),
+    (re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+][0-9]+)?"), float),
     (re.compile(r"true|false", re.IGNORECASE), _truth),
     (re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[-+:.\dZ]*)?"), _time),
     (re.compile(r"\[.*\]|\{.*\}", re.DOTALL), json.loads),
@@ -66,7 +67,7 @@ def typed_column(title: str, texts: Sequence[str]) -> tuple[str, list[Value | No
         with suppress(ValueError, RecursionError):
             if all(map(look.fullmatch, distinct)):
                 found = {text: value_of(read(text)) for text in distinct}
-                if read is not float or not _are_versions(found):
+                if read is not float or not _are_versions(distinct):
                     return title, [*map(found.get, texts)]
     return title, [*map(value_of, texts)]
 
@@ -78,7 +79,7 @@ def typed(text: str, kind: str) -> Value | None:
     return value_of(text)
 
 
-def _are_versions(found: dict[str, Value | None]) -> bool:
-    """1.1 and 1.10 are not the same."""
-    fractions = [value for text, value in found.items() if "." in text]
-    return len(set(map(str, fractions))) < len(fractions)
+def _are_versions(texts: set[str]) -> bool:
+    """Prices have a fixed number of decimals. Beside 3.9, the 0 of 3.10 means something."""
+    decimals = {text.partition(".")[2] for text in texts if "e" not in text.lower()} - {""}
+    return len({*map(len, decimals)}) > 1 and any(own[1:] and own[-1] == "0" for own in decimals)

@@ -23,6 +23,7 @@ from kgstore.files.review import review_table
 from kgstore.files.spreadsheet import GUARD_COLUMN, guard
 from kgstore.files.streams import extension
 from kgstore.files.table import TEXT, quoted
+from kgstore.files.values import typed_column
 from kgstore.graph import Graph
 from kgstore.properties import Point, Value, as_text, escaped
 from kgstore.records import Candidate
@@ -83,7 +84,11 @@ def write_nodes(path: Path, graph: Graph) -> None:
         "kind": _looked_up(ids, graph.labels),
     }
     for name in dict.fromkeys(name for values in own for name in values):
-        columns[escaped(name)] = _property_column([values.get(name) for values in own], format)
+        given = [values.get(name) for values in own]
+        cells, title = _property_column(given, format), escaped(name)
+        is_text = format != ".parquet" and all(isinstance(value, str | None) for value in given)
+        retyped = is_text and typed_column(title, cells.tolist()) != (title, given)
+        columns[title + ":string" * retyped] = cells
     frame = pd.DataFrame(columns)
     if format == ".tsv" and any(frame[name].str.contains(r"[\t\r\n]").any() for name in frame):
         raise KgstoreError("A property holds a tab or a line break. Use .csv or .parquet.")
@@ -99,7 +104,8 @@ def _property_column(values: Sequence[Value | None], format: str) -> "pd.Series[
     """Parquet keeps the type, if the values share one."""
     given = [own for own in values if own is not None]
     kinds = {(type(own), type(own[0] if isinstance(own, list) else own)) for own in given}
-    if format == ".parquet" and len(kinds) == 1:
+    zones = {getattr(own, "tzinfo", None) is None for own in given}
+    if format == ".parquet" and len(kinds) == len(zones) == 1:
         places = Point in kinds.pop()
         plain = [json.loads(as_text(own)) if places and own else own for own in values]
         with suppress(pa.ArrowException):

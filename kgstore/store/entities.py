@@ -31,7 +31,7 @@ class Entities:
 def read_ingested(transaction: Transaction, chosen: Sequence[str], choices: Choices) -> Entities:
     """The :Entity nodes, of the `chosen` kinds if there are any."""
     numbers, ids, names, kinds = transaction.run(
-        statement("graph/entities"), names=choices.names
+        statement("graph/entities"), names=choices.names, ignored=choices.ignored
     ).single(strict=True)
     entities = Entities(
         numbers=dict(zip(ids, numbers, strict=True)),

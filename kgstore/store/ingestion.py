@@ -106,19 +106,21 @@ def _number(known: Graph, facts: Facts) -> tuple[Graph, list[str]]:
 
 
 def _entity_writes(view: View, facts: Facts, added: list[str]) -> Iterator[Write]:
+    guessed = {e: name for e, name in facts.guessed_names.items() if e not in view.entities.names}
+    names = guessed | facts.names
     returning = {row["id"] for row in view.run("removal/entities")}.intersection(added)
     if returning:  # with whatever the user had written on them
         yield _write("removal/bring_back", name=view.own_label, ids=list(returning))
-    rows = [(e, facts.names.get(e, e), facts.labels.get(e)) for e in added if e not in returning]
+    rows = [(e, names.get(e, e), facts.labels.get(e)) for e in added if e not in returning]
     for i in range(0, len(rows), BATCH):
         yield _write("ingest/add_entities", name=view.own_label, entities=rows[i : i + BATCH])
     if not view.owned:  # the user's own nodes keep their properties
         return
     nodes = view.entities
-    stale = {e for e, name in facts.names.items() if name and name != nodes.names.get(e, e)}
+    stale = {e for e, name in names.items() if name and name != nodes.names.get(e, e)}
     stale |= {e for e, kind in facts.labels.items() if kind and kind != nodes.labels.get(e)}
     stale &= returning | nodes.numbers.keys()
-    changes = [(e, facts.names.get(e), facts.labels.get(e)) for e in stale]
+    changes = [(e, names.get(e), facts.labels.get(e)) for e in stale]
     for i in range(0, len(changes), BATCH):
         yield _write("ingest/describe_entities", entities=changes[i : i + BATCH])
 

@@ -92,10 +92,8 @@ class Categories(Described[CategoriesConfig]):
 def _categories(fields: Fields) -> _Categories:
     tokens, names = fields.tokens, [field.name for field in fields.cells]
     shared = tokens[tokens.groupby(["field", "value"])["entity"].transform("size") >= MIN_MEMBERS]
-    harmless = shared.groupby("field")["text"].transform(
-        lambda own: not look_secret(own[:200].tolist())
-    )
-    groups = (shared := shared[harmless.astype(bool)]).groupby(["field", "value"])
+    secret = [text for text in shared["text"].unique() if look_secret([text])]
+    groups = (shared := shared[~shared["text"].isin(secret)]).groupby(["field", "value"])
     firsts = groups[["text"]].first().reset_index()
     words = [(names[at], text) for at, text in zip(firsts["field"], firsts["text"], strict=True)]
     return _Categories(matrix(shared["entity"], groups.ngroup(), (fields.count, len(words))), words)

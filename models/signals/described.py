@@ -36,6 +36,7 @@ Kept = TypeVar("Kept")
 Lists = list[tuple[Matrix, Matrix]]  # the product of each pair scores some heads' answers
 
 _QUERIES_AT_ONCE = 4096
+_CACHED_ROWS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -188,9 +189,12 @@ class Described(Signal[Config]):
 
     def cached(self, key: object, build: Callable[[], Kept]) -> Kept:
         """For what rests on these facts. Two threads may both build it."""
-        if key not in self._cache:
-            self._cache[key] = build()
-        return self._cache[key]  # type: ignore[no-any-return]
+        cache = self._cache
+        if len(cache) * self.graph.entity_count > _CACHED_ROWS:  # most have a row for each entity
+            cache = self._cache = {}
+        if key not in cache:
+            cache[key] = build()
+        return cache[key]  # type: ignore[no-any-return]
 
     def _answers_of(self, step: int) -> Matrix:
         domain = self.context.schema.domain(step)

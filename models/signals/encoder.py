@@ -106,12 +106,14 @@ class Encoder(Described[EncoderConfig]):
 
     def retrieve(self, heads: Ints, step: int) -> Lists:
         count, queries = self.graph.entity_count, torch.from_numpy(self._queries(heads, step))
-        parts = queries.split(_SCORES_AT_ONCE // count + 1)
-        found = [
-            top_k(inner_products(own, torch.from_numpy(self._keys)), self.config.searched)
-            for own in parts
-        ]
-        scores, tails = map(np.concatenate, zip(*found, strict=True))
+        answers = np.flatnonzero(~self.context.schema.wrong_answers(step))
+        keys, parts = (
+            torch.from_numpy(self._keys[answers]),
+            queries.split(_SCORES_AT_ONCE // count + 1),
+        )
+        found = [top_k(inner_products(own, keys), self.config.searched) for own in parts]
+        scores, places = map(np.concatenate, zip(*found, strict=True))
+        tails = answers[places]
         rows = np.arange(len(heads)).repeat(tails.shape[1])
         best = matrix(rows, tails.ravel(), (len(heads), count), scores.ravel())
         return [(best, self.cached("identity", lambda: identity(count)))]

@@ -86,7 +86,8 @@ class Fields:
             pd.DataFrame({"entity": own.entities, "field": at, "text": [*map(_token, own.values)]})
             for at, own in enumerate(self.cells.values())
         ]
-        every = pd.concat(parts, ignore_index=True)
+        nothing = pd.DataFrame({"entity": [0], "field": 0, "text": ""})
+        every = pd.concat([nothing, *parts], ignore_index=True)
         folded = every["text"].str.casefold()
         every["value"] = pd.factorize(folded)[0]
         return every[~folded.isin(_NO_VALUES)].drop_duplicates(["entity", "field", "value"])
@@ -146,7 +147,11 @@ class Fields:
     def _values_of(self, field: Field) -> Matrix:
         place = [*self.cells].index(field) if field in self.cells else -1
         own = self.tokens[self.tokens["field"] == place]
-        return matrix(own["entity"], own["value"], (self.count, self.tokens["value"].max() + 1))
+        return matrix(
+            own["entity"],
+            own["value"],
+            (self.count, 1 + self.tokens["value"].to_numpy().max(initial=0)),
+        )
 
     def _numbers_of(self, field: Field) -> Doubles:
         found, (entities, values) = (

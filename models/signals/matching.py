@@ -20,6 +20,7 @@ class MatchingConfig(DescribedConfig):
     share: float = 0.45
     sampled: int = 400  # facts of each relation, in which equal values are sought
     most_sampled: int = 40_000
+    repeats: int = 4  # of one value in one node, in its most varied fields. Flags are all 0 or 1
     tried: int = 24  # pairs of properties for each relation, which are counted over all its facts
     kept: int = 6
     min_support: int = 4
@@ -117,6 +118,9 @@ def _agreeing(
     )
     facts = facts[facts["head"] != facts["tail"]].groupby("relation").head(config.sampled)
     tokens = fields.tokens[["entity", "field", "value"]]
+    variety = tokens.groupby("field")["value"].transform("nunique").to_numpy()
+    tokens = tokens.iloc[np.argsort(-variety, kind="stable")]
+    tokens = tokens.groupby(["entity", "value"]).head(config.repeats)
     near = facts[: config.most_sampled].merge(tokens, left_on="head", right_on="entity")
     both = near.merge(tokens, left_on=["tail", "value"], right_on=["entity", "value"])
     counts = (

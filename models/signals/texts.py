@@ -19,9 +19,9 @@ from kgstore.engine.sparse_rows import (
 )
 from kgstore.models.signals.fields import Fields
 
-_WORD = re.compile(
-    r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+"
-)  # or an ideogram
+_IDEOGRAM = "\u3040-\u30ff\u3400-\u9fff"  # each is a word
+_MARKS = "\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0966-\u0e7f"  # which `\w` leaves out of words
+_WORD = re.compile(rf"[{_IDEOGRAM}]|(?:[^\W_{_IDEOGRAM}]+|[{_MARKS}]+)++(?:\+\+|#)?")
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Texts(NamedTuple):
 def read_texts(fields: Fields, config: TextConfig) -> Texts:
     count = fields.count
     split = [
-        [word[: config.stem] for word in _WORD.findall(text.lower())]
+        [word[: config.stem] for word in words_in(text)]
         for text in (*fields.documents, *fields.headings)
     ]
     counts = _counted(split)
@@ -60,7 +60,7 @@ def read_texts(fields: Fields, config: TextConfig) -> Texts:
     rarity = _rarity(words)
     vectors = normalised(strongest(_weighted(counts[:count].log1p(), rarity), config.terms))
     heading = normalised(_weighted(heading_words, rarity), 1)
-    padded = (f" {' '.join(_WORD.findall(text[:100].lower()))} " for text in fields.headings)
+    padded = (f" {' '.join(words_in(text[:100]))} " for text in fields.headings)
     grams = _counted(
         [[own[at : at + config.gram] for at in range(len(own) - config.gram + 1)] for own in padded]
     ).sign()
@@ -69,6 +69,10 @@ def read_texts(fields: Fields, config: TextConfig) -> Texts:
     indexes = [_index(fields, own, config.postings) for own in (vectors, heading, grams)]
     nearest = _nearest(fields, vectors, queries, indexes[0], config.neighbours)
     return Texts(vectors, words, heading, heading_words, grams, queries, *indexes, nearest)  # type: ignore[call-arg]
+
+
+def words_in(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
 
 
 def _counted(texts: list[list[str]]) -> Matrix:

@@ -16,8 +16,9 @@ from kgstore.engine.sparse_rows import (
 from kgstore.models.archive import Archive
 from kgstore.models.signals.base import Budget, Column, Context, Finding, Walk
 from kgstore.models.signals.described import Described, DescribedConfig, Lists
-from kgstore.models.signals.fields import Fields
-from kgstore.models.signals.texts import TextConfig, Texts, read_texts
+from kgstore.models.signals.fields import NAME, Fields
+from kgstore.models.signals.texts import TextConfig, Texts, read_texts, words_in
+from kgstore.properties import as_text
 
 _COLUMNS = (
     *("text_cosine", "name_cosine", "head_in_text", "tail_in_text", "head_in_name", "tail_in_name"),
@@ -31,7 +32,6 @@ class WordsConfig(DescribedConfig):
     concluded: int = 12
     summed: int = 32  # of an entity's neighbours in the graph, whose texts stand for them all
     unseen_votes: float = 0.05  # so that a few faint likenesses prove little
-    mention: float = 0.9  # the share of a name that a text must hold for a reason to say so
 
 
 class Words(Described[WordsConfig]):
@@ -73,23 +73,29 @@ class Words(Described[WordsConfig]):
         ]
 
     def finding(self, edge: Ints, features: Floats) -> Finding | None:
-        own, head, tail = dict(zip(_COLUMNS, features.tolist(), strict=True)), edge[0], edge[2]
-        labels = {self.graph.labels.get(self.graph.entities[end], "") for end in (head, tail)}
-        names = tuple(
-            dict.fromkeys(f.name for f in self.fields.textual[::-1] if f.label in labels)
-        )[:3]
-        for end, way in (("tail", edge), ("head", inverse_edges(edge[None])[0])):
-            if own[f"{end}_in_text"] >= self.config.mention:
-                return Finding("mention", claim=Walk((way[1],), (way[0], way[2])), properties=names)
-        head, step, tail = (
-            edge if own["head_votes"] >= own["tail_votes"] else inverse_edges(edge[None])[0]
-        )
+        own, backwards = dict(zip(_COLUMNS, features, strict=True)), inverse_edges(edge[None])[0]
+        for head, step, tail in (edge.tolist(), backwards.tolist()):
+            name = set(words_in(self.fields.headings[tail]))
+            if found := [key for key, words in self._words(head).items() if name and name <= words]:
+                return Finding("mention", claim=Walk((step,), (head, tail)), properties=(found[0],))
+        head, step, tail = (edge if own["head_votes"] >= own["tail_votes"] else backwards).tolist()
         voters = self._texts.nearest[[head]].multiply(self.answers_of(step ^ 1)[[tail]]).tocoo()
-        if not voters.nnz:
-            return Finding("alike", properties=names)
         best = voters.col[np.argsort(-voters.data, kind="stable")[:2]].tolist()
-        walks = tuple(Walk((int(step),), (voter, int(tail))) for voter in best)
-        return Finding("votes", walks, Walk((step,), (head, tail)), properties=names)
+        other, texts = set(words_in(self.fields.documents[[*best, tail][0]])), self._words(head)
+        if not texts:
+            return None
+        names = (max(texts, key=lambda key: len(texts[key] & other)),)
+        walks = tuple(Walk((step,), (voter, tail)) for voter in best)
+        return Finding(
+            "votes" if best else "alike", walks, Walk((step,), (head, tail)), properties=names
+        )
+
+    def _words(self, entity: int) -> dict[str, set[str]]:
+        """Those of each of its properties that the text was made from."""
+        id_ = self.graph.entities[entity]
+        values = {NAME: self.fields.names[entity], **self.graph.properties.get(id_, {})}
+        own = (key for label, key in self.fields.textual if label == self.graph.labels.get(id_, ""))
+        return {key: set(words_in(as_text(values[key]))) for key in own if values.get(key)}
 
     @cached_property
     def _texts(self) -> Texts:
