@@ -78,6 +78,13 @@ def test_a_decision_in_another_order_is_refused(cli, store, save):
     assert stored_facts(store) == set(TRAIN[:-8])
 
 
+def test_where_chooses_among_the_rows_of_a_file_of_decisions(cli, store, save):
+    cli.json("ingest", save("s,p,o\na,r,b\nb,r,c\n"))
+    command = ["remove", "--file", save("s,p,o,score\na,r,b,0.1\nb,r,c,0.9\n"), "--where"]
+    fails(cli(*command, "scroe<0.5"), "no column 'scroe'")
+    assert cli.json(*command, "score<0.5")["edges"] == [["a", "r", "b"]]
+
+
 def test_a_later_file_joins_the_spellings_that_are_stored(cli, store, save):
     cli.json("ingest", save("s,p,o\nK\u00f6ln,has,1\nBonn,has,2\n"))
     command = ["ingest", save("s,p,o\nKo\u0308ln,has,2.0\nBonn,has,1.0\n")]

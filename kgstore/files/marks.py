@@ -60,7 +60,7 @@ class RowFilter:
         for column, (reason, values) in self._stated.items():
             batch = self._skip(batch, batch[column].str.lower().isin(values), reason)
         if self.chooser is not None and self._options.where:
-            wanted = _meets(batch[self.chooser], self._options.where) ^ self._options.false_rows
+            wanted = meets(batch[self.chooser], self._options.where) ^ self._options.false_rows
             batch = self._skip(batch, ~wanted, "left out by --where")
         for column, seen in self._seen.items():
             seen.update(batch[column].str.lower().unique().tolist())
@@ -118,7 +118,7 @@ def _numbers(values: set[str]) -> "pd.Series[float]":
     )
 
 
-def _meets(cells: "pd.Series[str]", condition: Condition) -> "pd.Series[bool]":
+def meets(cells: "pd.Series[str]", condition: Condition) -> "pd.Series[bool]":
     numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").astype(float)
     number = float(pd.to_numeric(condition.value, errors="coerce"))
     if compare := _COMPARISONS.get(condition.operator):

@@ -15,8 +15,10 @@ from kgstore.files.formats import Source, open_tables, rdf_format
 from kgstore.files.headers import find_body
 from kgstore.files.kinds import prefixed
 from kgstore.files.layout import find_layout
+from kgstore.files.marks import meets
 from kgstore.files.options import Reading, ReadOptions
 from kgstore.files.readings import columns_option
+from kgstore.files.spellings import may_vary
 from kgstore.files.spreadsheet import GUARD_COLUMN, unguard
 from kgstore.files.table import TEXT, Body, Table, question, quoted
 from kgstore.files.triples import better_order, read_triples, respelled
@@ -58,7 +60,7 @@ class Review:
             answer = {columns_option(*(self.places[at] for at in order)): "to read them so"}
             doubt = f"{self.source}: its columns fit the graph only in another order"
             raise KgstoreError(question(doubt, rows, answer))
-        if all("".join(row).isascii() and not "|".join((*row, "")).count(".0|") for row in rows):
+        if not any(may_vary(id_) for row in rows for id_ in row):
             return self
         accepted, rejected, undecided = (respelled(graph(), own, None) for own in groups)
         return replace(self, accepted=accepted, rejected=rejected, undecided=undecided)
@@ -110,6 +112,8 @@ def review_table(candidates: Sequence[Candidate]) -> pd.DataFrame:
 def read_review(source: Source, **reading: Unpack[Reading]) -> Review:
     """Read an export of candidates after editing, or any file or frame of triples."""
     options = ReadOptions.of(**reading)
+    if len(options.sheets) > 1:
+        raise KgstoreError("Decisions are read from one sheet at a time. Give --sheet once.")
     for table in () if rdf_format(source) else open_tables(source, options):
         if table.has_header and Header(table.top[0].cells).marked("head"):
             break
@@ -138,9 +142,13 @@ def _read(table: Table, options: ReadOptions) -> tuple[Review, list[tuple[str, "
         cells[body.width], places[1] = options.columns[1][1:], body.width
     for at, kind in zip(places[:3:2], options.kinds, strict=False):
         cells[at] = prefixed(cells[at], pd.Series(kind, cells.index, TEXT))
-    others = [
-        at for at in range(body.width) if at not in places[:3] and _counts(body, at, cells[at])
-    ]
+    taken = places[:3]
+    if options.where:
+        if not (tested := body.find(options.where.column)):
+            raise table.error(f"there is no column {options.where.column!r}. Check --where.")
+        cells, taken = cells[meets(cells[tested[0]], options.where)], [*taken, tested[0]]
+        places[3] = -1 if places[3] == tested[0] and not body.header else places[3]
+    others = [at for at in range(body.width) if at not in taken and _counts(body, at, cells[at])]
     notes = [at for at in others if at != places[3] and body.title(at) not in _NAMES]
     guessed = () if body.header.ends() or options.columns else tuple(places[:3])
     review = Review(table.name, tuple(map(body.title, others)), places=guessed)
@@ -174,19 +182,13 @@ def _find_columns(table: Table, options: ReadOptions) -> tuple[Body, list[int]]:
     """Where the head, relation, tail, decision and key are. -1 is for one that is absent."""
     body = find_body(table, COLUMNS, options.header)
     exported = body.header.named("key") and body.header.named("decision")
-    if (
-        options.columns
-        and not exported
-        and (edges := (layout := find_layout(table, options)).edges)
-    ):
+    layout = find_layout(table, options) if options.columns and not exported else None
+    if layout and (edges := layout.edges):
         body, middle = layout.body, -1 if isinstance(edges.relation, str) else edges.relation.id
         places = [edges.head.id, middle, edges.tail.id]
         spare = [at for at in range(body.width) if at not in places]
-        return body, [
-            *places,
-            [*(body.header.named("decision") if body.header else spare), -1][0],
-            -1,
-        ]
+        decisions = body.header.named("decision") if body.header else spare
+        return body, [*places, next(iter(decisions), -1), -1]
     if (header := body.header) and not header.is_numbered():
         (head, tail), relation = (header.ends() or [(-1, -1)])[0], header.relations()
         places = [head, *(header.named("relation") or relation or [-1])[:1], tail]

@@ -11,11 +11,15 @@ _WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 _FEWEST_TWINS = 2  # one pair may well be a number and a version
 
 
+def may_vary(id_: str) -> bool:
+    return not id_.isascii() or id_.endswith(".0")
+
+
 def respellings(
     ids: Set[str], stored: Callable[[], Iterable[str]], choice: str | None
 ) -> dict[str, str]:
     """The id to use in place of each that has another spelling, here or among those `stored`."""
-    odd = [id_ for id_ in ids if not id_.isascii() or id_.endswith(".0")]
+    odd = [*filter(may_vary, ids)]
     if choice == "keep" or not odd:
         return {}
     known = set(stored())
