@@ -113,7 +113,7 @@ class Collection:
     def facts(self) -> pd.DataFrame:
         if not self._batches:
             return pd.DataFrame(columns=COLUMNS, dtype=TEXT)
-        self._batches = [pd.concat(self._batches)]
+        self._batches = [pd.concat(self._batches)] if self._batches[1:] else self._batches
         return self._batches[0]
 
 

@@ -3,11 +3,14 @@
 import codecs
 import csv
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from operator import itemgetter
 from typing import TextIO
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from kgstore.errors import KgstoreError
 from kgstore.files.dialect import COMMENT, find_dialect, reason_to_skip
@@ -17,6 +20,7 @@ from kgstore.progress import log
 
 MAX_ROW_CHARACTERS, MAX_NODE_CHARACTERS = 1_000_000, 16_000_000
 MAX_COLUMNS = 20_000
+_BLOCK_LINES = 32
 _BATCH_CHARACTERS = 16_000_000
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_NODE_CHARACTERS))
@@ -30,7 +34,7 @@ class TextTable(Table):
         self._characters = 0  # read so far
         self._row_start = 0  # the value of `_characters` when the current row began
         self._longest = MAX_NODE_CHARACTERS if options.long_rows else MAX_ROW_CHARACTERS
-        lines, first = self._read_lines(stream), list[str]()
+        lines, first = chain.from_iterable(self._read_lines(stream)), list[str]()
         for line in islice(lines, SAMPLE_ROWS):
             first.append(line)
             self._row_start = self._characters
@@ -118,27 +122,40 @@ class TextTable(Table):
             f"expected {used} fields and found {len(cells)}: {quoted(cells)}. {remedy}", number
         )
 
-    def _read_lines(self, stream: TextIO) -> Iterator[str]:
-        number = 1
-        try:
-            while line := stream.readline(self._longest + 1):
-                self._characters += len(line)
-                if self._characters - self._row_start > self._longest:
-                    raise self.error(
-                        f"a row is longer than the limit of {self._longest:,} characters. "
-                        "Shorten it, or close the quote that was left open.",
-                        number,
-                    )
-                if "\0" in line:
-                    raise self._undecodable("a null byte", "utf-16-le", number)
-                yield line.removeprefix("\ufeff")  # also left inside by joining files
-                number += 1
-        except UnicodeError as error:
-            read = getattr(error, "object", b"")[: getattr(error, "end", 0) + 1]
-            wide = read.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            doubt = f"the text is not {stream.encoding.upper()}"
-            number += read.count(b"\n", 0, -1)
-            raise self._undecodable(doubt, "utf-16" if wide else "cp1252", number) from None
+    def _read_lines(self, stream: TextIO) -> Iterator[list[str]]:
+        """A few at a time, or one at a time where one of them needs a closer look."""
+        lines, done = iter(partial(stream.readline, self._longest + 1), ""), 0
+        while True:
+            block: list[str] = []
+            try:
+                block.extend(islice(lines, _BLOCK_LINES))
+            except UnicodeError as error:
+                read = getattr(error, "object", b"")[: getattr(error, "end", 0) + 1]
+                wide = read.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+                doubt = f"the text is not {stream.encoding.upper()}"
+                number = done + len(block) + 1 + read.count(b"\n", 0, -1)
+                raise self._undecodable(doubt, "utf-16" if wide else "cp1252", number) from None
+            if not (text := "".join(block)):
+                return
+            fits = self._characters + len(text) - self._row_start <= self._longest
+            if fits and "\0" not in text and "\ufeff" not in text:
+                self._characters += len(text)
+                yield block
+            else:
+                yield from ([self._checked(*own)] for own in enumerate(block, done + 1))
+            done += len(block)
+
+    def _checked(self, number: int, line: str) -> str:
+        self._characters += len(line)
+        if self._characters - self._row_start > self._longest:
+            raise self.error(
+                f"a row is longer than the limit of {self._longest:,} characters. "
+                "Shorten it, or close the quote that was left open.",
+                number,
+            )
+        if "\0" in line:
+            raise self._undecodable("a null byte", "utf-16-le", number)
+        return line.removeprefix("\ufeff")  # also left inside by joining files
 
     def _undecodable(self, doubt: str, likely: str, number: int) -> KgstoreError:
         return self.error(
@@ -168,11 +185,13 @@ class TextTable(Table):
 
 
 def _batch(columns: Sequence[int], picked: list[str], numbers: list[int]) -> pd.DataFrame:
+    texts = (
+        pa.array(picked[at :: len(columns) + 1], pa.large_string()) for at in range(len(columns))
+    )
     cells = {
-        column: pd.Series(picked[at :: len(columns) + 1], dtype=TEXT).str.strip()
-        for at, column in enumerate(columns)
+        at: pd.Series(own, dtype=TEXT).str.strip() for at, own in zip(columns, texts, strict=True)
     }
-    return pd.DataFrame(cells).set_axis(pd.Index(numbers, dtype="int64"))
+    return pd.DataFrame(cells).set_axis(pd.Index(np.array(numbers, np.int64)))
 
 
 def _swallows_rows(cells: list[str], separator: str) -> bool:

@@ -13,6 +13,7 @@ from kgstore.files.vocabulary import Header
 
 COMMENT = "\0"  # put in place of a comment's `#`. No line that is read holds it
 
+_COMMENTS = "# ", "## "
 _INNER_TAB = re.compile(r"[^,;\s] *+\t\s*+[^,;\s]")  # any other tab is padding
 _RULE = re.compile(r"[-=+:| ]*(--|==)[-=+:| ]*")  # a line drawn under a header
 _RIVALS = (",", ";"), ("::", " ")  # in any other tie, the second is taken to be inside a value
@@ -25,17 +26,23 @@ class Dialect(NamedTuple):
     def split(self, lines: Iterable[str]) -> Iterator[tuple[int, list[str], int]]:
         """Each row's first line, cells and last line."""
         (separator, quoting), last = self, 0
+        if not quoting and separator != " ":  # twice as fast as the csv module
+            for last, line in enumerate(lines, 1):
+                line = _as_comment(line) if line.startswith(_COMMENTS) else line
+                yield last, line.rstrip("\r\n").split(separator), last
+            return
         mark = separator if len(separator) == 1 else "\x1f"
         # Strict reading catches stray quotes, but would also refuse padding around a quoted field.
         pad, edge = " \t".replace(mark, ""), re.escape(mark)
         padded = re.compile(rf'(?<![^{edge}])[{pad}]*+("(?:[^"]|"")*+")[{pad}]*+(?![^{edge}\r\n])')
-        comment = ("# ", "## ", "% ") if mark == " " else ("# ", "## ")
+        comment = (*_COMMENTS, "% ") if mark == " " else _COMMENTS
 
         def tidied() -> Iterator[str]:
             for number, line in enumerate(lines):
-                if line.startswith(comment) and number == last:  # so not inside a quoted field
-                    line = COMMENT + line.lstrip("#% ").replace('"', "")
-                line = line if mark == separator else line.replace(separator, mark)
+                if number == last and line.startswith(comment):  # so not inside a quoted field
+                    line = _as_comment(line)
+                if mark != separator:
+                    line = line.replace(separator, mark)
                 yield padded.sub(r"\1", line) if quoting and _pads_quotes(line) else line
 
         rows = csv.reader(
@@ -106,6 +113,10 @@ def _is_from_r(lines: list[str], mark: str, headed: bool) -> bool:
     first, *below = [row.cells[:200] for row in Dialect(mark, False).sample(lines[:5])] or [[]]
     is_header = headed or Header(first).is_known() or has_row_names(first, below)
     return is_header and all(cell[:1] == cell[-1:] in '"' for cell in first)
+
+
+def _as_comment(line: str) -> str:
+    return COMMENT + line.lstrip("#% ").replace('"', "")
 
 
 def _pads_quotes(line: str) -> bool:

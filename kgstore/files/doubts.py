@@ -7,7 +7,7 @@ import pandas as pd
 from kgstore.files.layout import Layout
 from kgstore.files.readings import MEASURE, PAIRS, ask_columns
 from kgstore.files.table import Table, quoted
-from kgstore.files.vocabulary import Header
+from kgstore.files.vocabulary import COLUMN_WORD, Header, word
 
 _ROWS_CHECKED = 200_000
 _FEWEST = 5  # rows or values that can show a pattern
@@ -46,13 +46,14 @@ def check_order(table: Table, layout: Layout, facts: pd.DataFrame) -> None:
 def check_first_row(table: Table, layout: Layout, facts: pd.DataFrame) -> None:
     """A first row of words that no other row uses may be a header, if the others are unlike it."""
     (number, cells), *below = layout.body.sample
+    if not all(map(_COLUMN_NAME.fullmatch, cells)) and cells != ["0", "1", "2"]:
+        return
     read = facts if len(layout.id_columns) == 3 else facts[["head", "tail"]]
     others = read[(read != read.iloc[0]).any(axis=1)]  # joined files repeat their header
     if facts.index[0] != number or others.empty or not read.iloc[0].is_unique:
         return
     if cells != ["0", "1", "2"] or len(facts) < _FEWEST:
-        names = all(map(_COLUMN_NAME.fullmatch, cells))
-        if not names or any(others[own].isin(read.iloc[0]).any() for own in read):
+        if any(others[own].isin(read.iloc[0]).any() for own in read):
             return
         shared = pd.concat([others[own] for own in read]).duplicated(keep=False).to_numpy()
         alone = ~shared.reshape(-1, len(others)).any(axis=0)
@@ -70,7 +71,7 @@ def check_first_row(table: Table, layout: Layout, facts: pd.DataFrame) -> None:
 
 def check_later_headers(table: Table, facts: pd.DataFrame, relations: set[str]) -> None:
     """A file that was joined to one with another header holds that header as a row."""
-    words = [own for own in relations if Header([own]).relations() or Header(["head", own]).ends()]
+    words = [own for own in relations if COLUMN_WORD.fullmatch(word(own))]
     for number, *cells in facts[facts["relation"].isin(words)][:1000].itertuples():
         if Header(cells).ends() and Header(cells).relations():
             remedy = "Move it to the top, or split the file there."

@@ -53,14 +53,14 @@ class _Unpacked(RawIOBase):
 
     def __init__(self, path: Path, packed: BufferedReader, copies: int) -> None:
         self._path, self._copies = path, copies
-        self._source = packed
+        self._source, self._is_file = packed, packed.seekable()
         self._zipped = gzip.GzipFile(fileobj=packed)
 
     def readable(self) -> bool:
         return True
 
     def seekable(self) -> bool:
-        return self._source.seekable()
+        return self._is_file
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         while whence == os.SEEK_END and self.read(1 << 20):  # so that the limits hold
@@ -71,7 +71,7 @@ class _Unpacked(RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         count = self._zipped.readinto(buffer)
-        if self.seekable():
+        if self._is_file:
             require_modest(self._path, self._source.tell(), self._zipped.tell())
         _require_room(self._path, self._copies * self._zipped.tell())
         return count

@@ -26,6 +26,9 @@ _RELATION_TIERS = (
     r"(relation|relationship|predicate|rel|edge)(name|label)|rel|pred|prop|property|interaction",
     r"type|typeid|label|kind|edge|link|verb|r|p",
 )
+_END_WORDS = "|".join(own for pair in (*_USUAL_ENDS, *_LOOSE_ENDS) for own in pair)
+_SUFFIXES = "|".join((*_KEY_SUFFIXES, *NAME_SUFFIXES))
+COLUMN_WORD = re.compile("|".join([*_RELATION_TIERS, f"({_END_WORDS})({_SUFFIXES})"]))
 _NODE_NAMES = ("name", "displayname", "fullname", "title", "label", "desc", "code")
 _NODE_KINDS = ("category", "kind", "labels", "type", "nodetype", "label")
 
@@ -77,6 +80,8 @@ class Header:
         """Every equally good choice of head and tail columns."""
         if (marked := _pairs(self.marked("head"), self.marked("tail"))) or self.marked("node"):
             return marked
+        if not any(map(COLUMN_WORD.fullmatch, self.words)):
+            return []
         found = [pair for words in _USUAL_ENDS for pair in self._best_pairs(*words)]
         if not found and self.relations() and (not self.node_ids() or self.names_relation()):
             found = [pair for words in _LOOSE_ENDS for pair in self._best_pairs(*words)]
