@@ -189,9 +189,10 @@ class LocalServer:
                 self._set_up(program)
             child = program.serve(launch, memory, self._log)
             threading.Thread(target=child.wait, daemon=True).start()  # leave no zombie
-            while child.returncode is None and not (self._current() or self._answers()):
-                time.sleep(POLL_SECONDS)  # `java` may be a script that has yet to run the real one
-            if self._wait():
+            # `java` may be a script, or replace itself, and meanwhile shows no command line.
+            while not (answered := self._wait() or self._answers()) and child.returncode is None:
+                time.sleep(POLL_SECONDS)
+            if answered and self._wait():
                 log.info("Neo4j is at %s, and stays up until `kgstore db stop`.", self.uri)
                 return
             if "already in use" not in self._output():
