@@ -10,6 +10,8 @@ from world import QUICK, triples
 
 from kgstore import Project
 from kgstore.errors import KgstoreError
+from kgstore.files import TripleFile
+from kgstore.graph import Graph
 
 # Entity 50 + i lives in city 5 + i % 20, of country i % 4, and is a national of that country.
 # Relations are numbered too, so a row in the wrong order still names only what the graph has.
@@ -48,6 +50,12 @@ def test_columns_hold_for_every_file_and_need_not_be_repeated(cli, save):
     other = save(lines_of("", "x{h}\t{r}\t{t}", TEST[1:]) + "\t".join(TEST[0]), "other.tsv")
     for command in (["evaluate", "--test"], ["train", "--valid"]):
         fails(cli(*command, other), "other.tsv", "23 of its 24 triples")
+
+
+def test_the_order_is_found_even_if_every_id_is_known_in_the_wrong_one(save):
+    test = [fact for fact in TEST if fact[2] != "3"]
+    file = TripleFile(save(lines_of("", "{h} {t} {r}", test)))
+    assert file.matched(Graph.from_facts(TRAIN)) == test
 
 
 def test_kinds_hold_for_every_file(cli, store, save):

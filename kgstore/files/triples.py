@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Unpack
 
 import numpy as np
+from scipy import sparse
 
-from kgstore.adjacency import answer_counts
 from kgstore.errors import KgstoreError
 from kgstore.files.formats import Source, open_tables, rdf_format
 from kgstore.files.layout import find_layout
@@ -108,14 +108,20 @@ def better_order(graph: Graph, rows: Sequence[Triple]) -> tuple[int, ...] | None
 
 
 def fit(graph: Graph, rows: Sequence[Triple]) -> float:
-    """Half for naming only what the graph has, and half for ends that have this relation."""
+    """Half for naming only what the graph has, and half for ends of the right kind."""
     rows = rows[:_ROWS_COMPARED]
     triples, gaps = graph.encode(rows), np.array([[own == _GAP for own in row] for row in rows])
     known = ((triples >= 0) | (gaps & [True, False, True])).all(1)
     heads, relations, tails = triples[known].T
     ends, steps = np.append(heads, tails), np.append(2 * relations, 2 * relations + 1)
-    usual = answer_counts(graph.adjacency, ends[ends >= 0], steps[ends >= 0]) > 0
-    return float(known.mean() * (1 + (usual.mean() if len(usual) else 0)) / 2)
+    ends, steps, slots = ends[ends >= 0], steps[ends >= 0], graph.adjacency
+    shape = graph.entity_count, graph.step_count
+    has = sparse.csr_array(
+        (np.ones(len(slots.slot_step)), slots.slot_step, slots.entity_slots), shape
+    )
+    # An end may well lack just this fact, so it fits if others with one of its steps have this one.
+    fitting = has[ends].multiply((has.T @ has).tocsr()[steps]).sum(1) > 0
+    return float(known.mean() * (1 + (fitting.mean() if len(fitting) else 0)) / 2)
 
 
 def _missing_kinds(graph: Graph, row: Triple) -> tuple[str, ...]:
