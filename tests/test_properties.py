@@ -50,6 +50,15 @@ VALUES = {
             [date(2024, 2, 29), datetime(2024, 2, 29, 8)],
         ),
         ("n", ["2024-02-30"], ["2024-02-30"]),
+        ("n", ["1.234,5", "7", "-0,25"], [1234.5, 7.0, -0.25]),
+        ("n", ["$1,234,567", "$12"], [1234567, 12]),
+        ("n", ["1\u202f234", "12"], [1234, 12]),
+        ("n", ["1,234", "12"], ["1,234", "12"]),
+        ("n", ["1,2,3", "1,2"], ["1,2,3", "1,2"]),
+        ("n", ["13/2/2024", "01/03/2024"], [date(2024, 2, 13), date(2024, 3, 1)]),
+        ("n", ["2/13/2024 1:05 PM"], [datetime(2024, 2, 13, 13, 5)]),
+        ("n", ["Feb 1, 2024"], [date(2024, 2, 1)]),
+        ("n", ["01/02/2024"], ["01/02/2024"]),
         ("n:string", ["1"], ["1"]),
         ("n:int[]", ["1;2", "x"], [[1, 2], ["x"]]),
         ("n:double", ["NaN", "1e3"], [None, 1000.0]),
@@ -206,3 +215,32 @@ def test_choices_hold_for_an_ingested_graph_too(cli, store, save):
     cli.json("stats", "--name-property", "man.nick", "--ignore", "Entity.pay")
     nodes = Project().nodes()
     assert (nodes["name"].tolist(), "pay" in nodes) == (["Al", "b"], False)
+
+
+def test_a_column_with_two_readings_stays_text_and_says_why(save):
+    nodes = save("key,born,dc:date\na,01/02/2024,2024-02-01\n", "n.csv")
+    facts = read_facts(save(EDGES), nodes=[nodes])
+    assert facts.properties == {"a": {"born": "01/02/2024", "dc:date": date(2024, 2, 1)}}
+    assert "could be 2024-02-01 or 2024-01-02" in facts.reports[1].notes[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "age,id\n30,a\n31,b\n",
+        "age,code:ID\n30,a\n31,b\n",
+        "key,age\na,30\nb,31\nTotal,61\n",
+    ],
+)
+def test_nodes_as_people_lay_them_out(save, text):
+    facts = read_facts(save(EDGES), nodes=[save(text, "n.csv")])
+    assert facts.properties == {"a": {"age": 30}, "b": {"age": 31}} and facts.nodes == ["a", "b"]
+
+
+def test_ids_that_could_be_in_either_column_are_asked_about(save):
+    edges = save("s,p,o\n" + "".join(f"e{i},r,Total\n" for i in range(9)))
+    for text in ("age,id\n30,new\n", "age,code\n" + "".join(f"{i},e{i}\n" for i in range(9))):
+        with pytest.raises(KgstoreError, match="End the right one's name with :ID"):
+            read_facts(edges, nodes=[save(text, "n.csv")])
+    orders = "order,buyer\n" + "".join(f"o{i},e{i // 2}\n" for i in range(9)) + "Total,e1\n"
+    assert len(read_facts(edges, nodes=[save(orders, "n.csv")]).nodes) == 10

@@ -73,6 +73,11 @@ class Collection:
     def keep(self, facts: pd.DataFrame) -> None:
         self._batches, self.relations = [facts], set(facts["relation"].unique().tolist())
 
+    def drop_node(self, id_: str, reason: str) -> None:
+        self.skipped[reason] += self.nodes.pop(id_)
+        for described in (self.names, self.labels, self.properties):
+            described.pop(id_, None)
+
     def rename(
         self, entities: Mapping[str, str], relations: Mapping[str, str] | None = None
     ) -> None:

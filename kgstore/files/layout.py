@@ -1,5 +1,6 @@
 """The columns that hold facts, nodes and names."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from kgstore.files.headers import find_body
@@ -9,6 +10,7 @@ from kgstore.files.table import Body, Table, quoted
 from kgstore.files.vocabulary import KIND_SUFFIXES, NAME_SUFFIXES
 
 USE_COLUMNS = "Choose with --columns HEAD,RELATION,TAIL, by name or by position from 1."
+_FEW_NODES = 5  # so few may each refer to another entity by chance
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,10 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
     return Layout(body, _edges(body, parts), nodes, not (options.columns or header.ends()))
 
 
-def find_nodes_layout(table: Table) -> Layout:
+def find_nodes_layout(table: Table, is_entity: Callable[[str], bool]) -> Layout:
     """A header, and then in each row an id and its properties."""
     body = find_body(table, headed=True)
-    header, key = body.header, (body.header.marked("id") or content_columns(body) or [0])[0]
+    header, key = body.header, (body.header.marked("id") or [_id_column(table, body, is_entity)])[0]
     names = (at for at in header.named("name", "displayname", "fullname") if at != key)
     kinds = (at for at in [*header.marked("kind"), *header.named("kind")] if at != key)
     return Layout(body, nodes=Described(key, tuple(names), next(kinds, None)))
@@ -78,6 +80,23 @@ def find_names_layout(table: Table, ids: set[str]) -> Layout:
     key = max(columns[:2], key=lambda at: len(ids.intersection(body.values(at))))
     name = next(at for at in [*body.header.node_names(), *columns] if at != key)
     return Layout(body, nodes=_nodes(table, body) or Described(key, (name,)))
+
+
+def _id_column(table: Table, body: Body, is_entity: Callable[[str], bool]) -> int:
+    """The first, unless the graph's entities are in another. New nodes may well refer to those."""
+    first, *others = content_columns(body) or [0]
+    if any(map(is_entity, body.values(first))):
+        return first
+    named = [at for at in body.header.named("id", "nodeid") if at in (first, *others)]
+    if named and (first in named or any(map(is_entity, body.values(named[0])))):
+        return first if first in named else named[0]
+    distinct = (at for at in others if len({*body.values(at)}) == len(body.sample) > _FEW_NODES)
+    if rivals := named or [at for at in distinct if all(map(is_entity, body.values(at)))]:
+        titles = [body.title(first), body.title(rivals[0])]
+        raise table.error(
+            f"either of {quoted(titles)} could hold the ids. End the right one's name with :ID."
+        )
+    return first
 
 
 def _nodes(table: Table, body: Body) -> Described | None:

@@ -63,7 +63,7 @@ class NodeProperties:
     ) -> tuple[str, list[Value | None]]:
         title = self._titles[at]
         if not self._table.is_typed:
-            return typed_column(title, texts[at].tolist())
+            return typed_column(title, texts[at].tolist(), self._found.notes)
         every = self._table.values(at)
         raw = [every[number - 1] for number in ids.index]
         if self._table.format == "GraphML":  # its values are text, and its titles say their type

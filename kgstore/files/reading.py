@@ -1,5 +1,6 @@
 """Reading facts from files, frames and graphs."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,8 @@ from kgstore.limits import MAX_RELATIONS
 from kgstore.progress import log
 from kgstore.properties import Value
 
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt):?", re.IGNORECASE)
+
 
 def read_facts(
     sources: Source | Sequence[File],
@@ -46,7 +49,7 @@ def read_facts(
     files = [own for source in given for own in _collect(source, options)]
     if len(given) or not nodes:
         _require_facts(files)
-    files += [*_collect_nodes(nodes, files, options)]
+    files += [*_collect_nodes(nodes, files, stored, options)]
     if options.where and not others_follow and not any(file.filtered for file in files):
         raise KgstoreError(f"No file has the column {options.where.column!r}. Check --where.")
     lists = [file for file in files if file.nodes and not file.is_rdf]
@@ -72,17 +75,25 @@ def _collect(source: Source, options: ReadOptions) -> list[Collection]:
 
 
 def _collect_nodes(
-    sources: Sequence[Source], others: Sequence[Collection], options: ReadOptions
+    sources: Sequence[Source],
+    others: Sequence[Collection],
+    stored: Callable[[], Graph],
+    options: ReadOptions,
 ) -> Iterator[Collection]:
     options = replace(options, long_rows=True, header=True)
     entities = set[str]().union(*(file.entities() for file in others if sources))
+    entities.update(stored().entities if sources else ())
+    keys = entities | {id_.partition(":")[2] for id_ in entities if ":" in id_}
     for table in (own for source in sources for own in open_tables(source, options)):
-        found = collect_table(table, find_nodes_layout(table), options)
+        found = collect_table(table, find_nodes_layout(table, keys.__contains__), options)
         if found.columns[0] in entities and found.columns[0] not in found.nodes:
             raise table.error(
                 f"the first row starts with the entity {found.columns[0]!r}. Put a header above "
                 "it that names the id and each property."
             )
+        last = next(reversed(found.nodes), "")
+        if _TOTAL.fullmatch(last) and last not in entities:
+            found.drop_node(last, "total row")
         yield found
 
 

@@ -7,12 +7,14 @@ from contextlib import suppress
 from datetime import date, datetime
 from typing import Any
 
+from kgstore.files.locales import local_readings
 from kgstore.files.marks import NO_VALUES
 from kgstore.properties import Value, value_of
 
 _DECLARED = re.compile(
     r"(.*?):([a-z]+)(\[\])?(?:\(\w*\)|\{.*\})?(\[\])?", re.IGNORECASE | re.DOTALL
 )
+_VOCABULARIES = {"dc", "dct", "dcterms", "schema", "geo", "georss", "ical", "xsd"}  # as in dc:date
 
 
 def _truth(text: str) -> bool:
@@ -52,10 +54,12 @@ _LOOKS: tuple[tuple[re.Pattern[str], _Reader], ...] = (
 )
 
 
-def typed_column(title: str, texts: Sequence[str]) -> tuple[str, list[Value | None]]:
-    """A column's name without any `:type`, and its values."""
+def typed_column(
+    title: str, texts: Sequence[str], notes: list[str] | None = None
+) -> tuple[str, list[Value | None]]:
+    """A column's name without any `:type`, and its values. `notes` is told of any doubt."""
     declared = _DECLARED.fullmatch(title)
-    if declared and declared[2].lower() in _READERS:
+    if declared and declared[2].lower() in _READERS and declared[1] not in _VOCABULARIES:
         kind, listed = declared[2], declared[3] or declared[4]
         values = (
             [typed(own, kind) for own in text.split(";")] if listed else typed(text, kind)
@@ -67,8 +71,20 @@ def typed_column(title: str, texts: Sequence[str]) -> tuple[str, list[Value | No
         with suppress(ValueError, RecursionError):
             if all(map(look.fullmatch, distinct)):
                 found = {text: value_of(read(text)) for text in distinct}
-                if read is not float or not _are_versions(distinct):
-                    return title, [*map(found.get, texts)]
+                versions = read is float and _are_versions(distinct)
+                return title, [*map(value_of if versions else found.get, texts)]
+    readings = local_readings(distinct)
+    if len(readings) == 1:
+        decimals = any(isinstance(value, float) for value in readings[0].values())
+        local = map(readings[0].get, texts)
+        return title, [float(own) if decimals and isinstance(own, int) else own for own in local]
+    if readings and notes is not None:
+        text = min(text for text in distinct if readings[0][text] != readings[1][text])
+        first, second = (own[text] for own in readings[:2])
+        notes.append(
+            f"{title!r} stays text, as {text!r} could be {first} or {second}. Write it in one of "
+            "those ways to have it compared as a number or a date"
+        )
     return title, [*map(value_of, texts)]
 
 

@@ -17,7 +17,6 @@ from kgstore.models.devices import inner_products, product_dtype
 from kgstore.models.embeddings.scoring import top_k
 from kgstore.models.signals.base import Budget, Column, Context, Finding
 from kgstore.models.signals.described import Described, DescribedConfig, Lists
-from kgstore.models.signals.fields import Fields
 
 _SCORES_AT_ONCE = 20_000_000
 _PAIRS_AT_ONCE = 20_000
@@ -119,8 +118,10 @@ class Encoder(Described[EncoderConfig]):
         return [(best, self.cached("identity", lambda: identity(count)))]
 
     def finding(self, edge: Ints, features: Floats) -> Finding | None:
-        names = tuple(dict.fromkeys(field.name for field in Fields.of(self.graph).textual[::-1]))
-        return Finding("meaning", properties=names[:3])
+        """It reads a node's texts as one, so the reason names the main text of each end."""
+        texts = [self.fields.texts_of(end) for end in edge[::2].tolist()]
+        names = [max((len(text), key) for key, text in own.items())[1] for own in texts if own]
+        return Finding("meaning", properties=tuple(dict.fromkeys(names))) if names else None
 
     @cached_property
     def _adapter(self) -> Adapter:

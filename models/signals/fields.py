@@ -144,6 +144,13 @@ class Fields:
             name or (own[0] if own else "") for name, own in zip(self.names, openings, strict=True)
         ]
 
+    def texts_of(self, entity: int) -> dict[str, str]:
+        """Those of its properties that its document was made from."""
+        entities, properties, _, labels = self._sources
+        values = {NAME: self.names[entity], **properties.get(entities[entity], {})}
+        own = (key for label, key in self.textual if label == labels.get(entities[entity], ""))
+        return {key: as_text(values[key]) for key in own if values.get(key)}
+
     def _values_of(self, field: Field) -> Matrix:
         place = [*self.cells].index(field) if field in self.cells else -1
         own = self.tokens[self.tokens["field"] == place]
@@ -162,7 +169,7 @@ class Fields:
         return found
 
 
-def _sources(graph: Graph) -> tuple[object, ...]:
+def _sources(graph: Graph) -> tuple[Any, ...]:
     return graph.entities, graph.properties, graph.names, graph.labels
 
 

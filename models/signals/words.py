@@ -16,9 +16,8 @@ from kgstore.engine.sparse_rows import (
 from kgstore.models.archive import Archive
 from kgstore.models.signals.base import Budget, Column, Context, Finding, Walk
 from kgstore.models.signals.described import Described, DescribedConfig, Lists
-from kgstore.models.signals.fields import NAME, Fields
+from kgstore.models.signals.fields import Fields
 from kgstore.models.signals.texts import TextConfig, Texts, read_texts, words_in
-from kgstore.properties import as_text
 
 _COLUMNS = (
     *("text_cosine", "name_cosine", "head_in_text", "tail_in_text", "head_in_name", "tail_in_name"),
@@ -91,11 +90,7 @@ class Words(Described[WordsConfig]):
         )
 
     def _words(self, entity: int) -> dict[str, set[str]]:
-        """Those of each of its properties that the text was made from."""
-        id_ = self.graph.entities[entity]
-        values = {NAME: self.fields.names[entity], **self.graph.properties.get(id_, {})}
-        own = (key for label, key in self.fields.textual if label == self.graph.labels.get(id_, ""))
-        return {key: set(words_in(as_text(values[key]))) for key in own if values.get(key)}
+        return {key: set(words_in(text)) for key, text in self.fields.texts_of(entity).items()}
 
     @cached_property
     def _texts(self) -> Texts:
