@@ -69,9 +69,9 @@ def keys() -> dict:
     return cost | found | calibration(confidences, right) | {"properties": done["properties"]}
 
 
-def tags(**options: object) -> dict:
+def tags(seed: int = SEED, **options: object) -> dict:
     whole = stackoverflow()
-    hidden = whole.encode(hide(whole, 0.1, SEED, "TAGGED"))
+    hidden = whole.encode(hide(whole, 0.1, seed, "TAGGED"))
     predictor, cost = trained(graph := whole.without(hidden), **options)
     edges = predictor.best_edges(np.ones(graph.relation_count, np.bool_), Exclusions.none(graph))
     edges = edges.reaching(None)[:1000]
@@ -142,6 +142,7 @@ def tenfold() -> dict:
 MEASURES = {
     "northwind": keys,
     "stackoverflow": tags,
+    **{f"stackoverflow:{seed}": partial(tags, seed) for seed in (0, 2)},
     "stackoverflow:structure": partial(tags, properties=False),
     "stackoverflow:newcomers": newcomers,
     "stackoverflow:tenfold": tenfold,

@@ -82,7 +82,7 @@ def _about_properties(graph: Graph, triple: Ints, finding: Finding) -> str:
         graph.relation_name(triple[1]),
     )
     names, support, pairs = finding.properties, finding.support or 0, finding.pairs or 0
-    listed = ", ".join(names)
+    listed, walks = ", ".join(names), "; ".join(_walk_text(graph, own) for own in finding.walks)
     near, far = map(graph.name, finding.claim.entities) if finding.claim else (head, tail)
     match finding.kind:
         case "match":
@@ -107,8 +107,9 @@ def _about_properties(graph: Graph, triple: Ints, finding: Finding) -> str:
             )
         case "mention":
             return f"The {listed} of {near} mentions {far}"
+        case "nearby":
+            return f"Entities that are close to {near}, by {listed}, have this fact: {walks}"
         case "votes":
-            walks = "; ".join(_walk_text(graph, walk) for walk in finding.walks)
             return f"Entities whose {listed} is like that of {near} have this fact: {walks}"
         case "alike":
             return f"The {listed} of {near} has words in common with {far}, or with its neighbours"

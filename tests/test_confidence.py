@@ -10,7 +10,7 @@ from world import fitted, world
 from kgstore.graph import Graph
 from kgstore.logistic import Labels, chance
 from kgstore.models.pipeline.audit import calibration_bins, calibration_error
-from kgstore.models.pipeline.completeness import Tally, estimate_completeness
+from kgstore.models.pipeline.completeness import RECALLS, Tally, estimate_completeness
 from kgstore.models.pipeline.config import PipelineConfig
 from kgstore.models.pipeline.exclusions import Exclusions
 from kgstore.models.pipeline.fitting import fit_predictor
@@ -44,6 +44,16 @@ def test_relations_with_no_certain_candidates_take_the_share_of_those_that_have_
 def test_one_relation_can_have_gaps_where_the_others_have_none():
     shares = estimated((3000, 0.3, CERTAIN), *5 * [(3000, 0, CERTAIN)], (3000, 0, DOUBTFUL))
     assert shares[0] == pytest.approx(0.3, rel=0.2) and shares[1:].max() < 0.005
+
+
+def test_a_flat_top_counts_though_wrong_edges_set_in_before_its_end():
+    recalls = chance(np.append(-np.inf, RECALLS))
+    held_out, others = np.zeros((2, 12, len(RECALLS)))
+    held_out[::2] = 3000 * np.diff(recalls)
+    others[0] = held_out[0] * (1.1 + np.exp(2.0 * RECALLS))
+    tally = Tally(held_out, others)
+    shares = estimate_completeness(tally, tally, HELD_OUT, CONFIG.completeness).shares[:, 0]
+    assert shares[0] == pytest.approx(0.1, rel=0.2) and shares[1:].max() < 0.005
 
 
 def test_one_complete_relation_does_not_silence_the_rest():

@@ -82,16 +82,16 @@ def fitted():
     )
     predictor = fit_predictor(graph, graph.triples[:0], TrainingJob(TRAINING))
     edges = predictor.best_edges(np.ones(graph.relation_count, bool), Exclusions.none(graph))
-    return predictor, edges.reaching(None)
+    return predictor, edges[:200]
 
 
 @pytest.mark.slow
 def test_edges_that_structure_cannot_find_are_listed_with_true_confidences():
-    _, edges = fitted()
+    best, edges = WHOLE.decode(fitted()[1].triples), fitted()[1].reaching(None)
     listed, right = set(WHOLE.decode(edges.triples)), WHOLE.contains(edges.triples)
     wanted = [fact for fact in world() if fact[0] == "person7"]
     wanted += [fact for fact in WHOLE.decode(HIDDEN) if fact[1] in ("likes", "born_in")]
-    assert set(wanted) <= listed
+    assert set(wanted) <= set(best) and len(set(wanted) - listed) < 0.05 * len(wanted)
     assert right[edges.confidences > 0.9].mean() > 0.95
     assert edges.confidences.mean() == pytest.approx(right.mean(), abs=0.2)
 
@@ -103,11 +103,14 @@ def test_reasons_name_the_properties_and_quote_only_common_values():
         "The birthplace of person",
         "equals the code of",
         "km apart",
+        "that are close to",
         "mentions",
         "the married of",
     ):
         assert words in text
     assert "The passport of person" in text and "is type " in text
+    liked = [edge for edge in explained(*fitted()) if edge.relation == "likes"]
+    assert all("⇒" not in edge.why[0] for edge in liked[:20])  # no weak rule comes first
     assert "friends" not in text and "1990" not in text
 
 

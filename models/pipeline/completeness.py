@@ -131,7 +131,9 @@ def _evidence(
             top = held_out[recalls <= end], others[recalls <= end]
             curves = np.exp(levels + slopes * (recalls[recalls <= end] - end))
             rising = _log_likelihood(*top, curves)
-            flat = _log_likelihood(*top, ratios[:, None])
+            knee = np.exp(config.knee_slope * (recalls[recalls <= end] - end))
+            bent = ratios[:, None] * (1 + np.multiply.outer(config.knees, knee))[:, None]
+            flat = logsumexp(_log_likelihood(*top, bent), 0, b=1 / len(config.knees))
             factor = min(flat.max() - logsumexp(rising, b=1 / rising.size), config.most_evidence)
             prior = np.log(config.plateau_odds / len(config.plateau_recalls))
             accounts.append(prior + factor + np.minimum(flat - flat.max(), limit))

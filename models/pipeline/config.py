@@ -136,6 +136,8 @@ class CompletenessConfig:
     with_exceptions: float = 0.5  # the chance that even a relation's surest rule has exceptions...
     most_exceptions: float = 0.01  # ...up to this many for each fact
     plateau_recalls: tuple[float, ...] = (0.5, 0.73, 0.88)  # a shorter flat top is only noise
+    knees: tuple[float, ...] = (0, 0.3, 1)  # wrong edges for each missing one, where it ends...
+    knee_slope: float = 2  # ...which set in as quickly as they do in any list
     plateau_odds: float = 0.3  # that a list starts with one, before it is seen
     most_evidence: float = 12  # one plateau's log Bayes factor, as no list fits a model exactly
     # Any other list has ever more wrong edges for each held-out fact.

@@ -6,14 +6,14 @@ them, decides whether it is kept at all, and gives its first guess at an answer'
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
 from kgstore.adjacency import Floats, Ints, answer_counts, answers, as_edges, as_triples, both_ways
-from kgstore.engine.sparse_rows import Matrix, best_products, matrix
+from kgstore.engine.sparse_rows import Matrix, best_products, matrix, pair_products
 from kgstore.logistic import Labels, Prior, fit_logistic
 from kgstore.models.archive import Archive
 from kgstore.models.signals.base import (
@@ -26,6 +26,7 @@ from kgstore.models.signals.base import (
     Search,
     Signal,
     SignalConfig,
+    Walk,
 )
 from kgstore.models.signals.fields import Fields
 from kgstore.progress import stage
@@ -51,6 +52,8 @@ class DescribedConfig(SignalConfig):
     most_odds: float = 1e4  # beside a corruption. No sample shows more
     convincing_odds: float = 3  # for an edge, below which it gives no reason
     mattering: float = 0.05  # a property's share of the reasons for held-out facts, to be named
+    unseen_votes: float = 0.05  # so that a few faint likenesses prove little
+    shown_voters: int = 2
 
 
 Config = TypeVar("Config", bound=DescribedConfig)
@@ -65,7 +68,9 @@ class Described(Signal[Config]):
         super().__init__(context)
         self.learned, self._fitted = learned, fitted
         self._cache: dict[object, Any] = {}
-        self.columns = self.own_columns if fitted else ()
+        # The last is what it makes of the others, which a head with few examples can read alone.
+        odds = Column(f"{self.name}_log_odds", increasing=True)
+        self.columns = (*self.own_columns, odds) if fitted else ()
         self.properties = tuple(fitted.get("properties", ()))
 
     @classmethod
@@ -136,11 +141,11 @@ class Described(Signal[Config]):
         if not self.columns:
             return super().evidence(edges)
         features = self.pairs(edges)
-        convincing = self._odds(features) >= self.config.convincing_odds
-        rows = zip(edges, features, convincing, strict=True)
-        return [
-            [*filter(None, [self.finding(edge, own)])] if sure else [] for edge, own, sure in rows
-        ]
+        found, chances = [list[Finding]() for _ in edges], self.chances(edges, features).tolist()
+        for row in np.flatnonzero(self.odds(features) >= self.config.convincing_odds):
+            if own := self.finding(edges[row], features[row]):
+                found[row].append(replace(own, strength=own.strength or chances[row]))
+        return found
 
     def pairs(self, edges: Ints) -> Floats:
         found = np.zeros((len(edges), len(self.own_columns)), np.float32)
@@ -164,13 +169,20 @@ class Described(Signal[Config]):
                 keys.append(own[best.row] * count + best.col)
         return np.divmod(np.unique(np.concatenate(keys)), count)
 
+    def odds(self, features: Floats) -> Floats:
+        """How much likelier these features are for a fact than for a corruption of one."""
+        log_odds = _terms(features) @ np.array(self._fitted["weights"], np.float32)
+        most = np.log(self.config.most_odds)
+        odds: Floats = np.exp(np.clip(log_odds, -most, most))
+        return odds
+
     def chances(self, edges: Ints, features: Floats) -> Floats:
         """Corruptions are drawn as often as their ends occur, so the odds multiply that chance."""
         steps, schema = edges[:, 1], self.context.schema
         uses = answer_counts(self.graph.adjacency, edges[:, 2], steps ^ 1)
         facts = schema.steps.mean_answers[steps] * schema.domain_sizes[steps]
         usual = (uses + 1) / (facts + schema.domain_sizes[steps ^ 1] + 1)
-        return np.asarray(np.clip((self._odds(features) - 1) * usual, 0, 1), np.float32)
+        return np.asarray(np.clip((self.odds(features) - 1) * usual, 0, 1), np.float32)
 
     def answers_of(self, step: int) -> Matrix:
         """Entities by their answers."""
@@ -187,6 +199,23 @@ class Described(Signal[Config]):
         )
         return matrix(rows, graph.targets[starts[rows] + places], (count, count))
 
+    def votes(self, nearest: Matrix, edges: Ints, step: int) -> list[Floats]:
+        """For each end: of those `nearest` to it that have its step, the share with this fact."""
+
+        def share(heads: Ints, step: int, tails: Ints) -> Floats:
+            asked = self.answers_of(step)
+            voters = self.cached(("voters", step), lambda: nearest @ (np.diff(asked.indptr) > 0))
+            votes: Floats = pair_products(nearest, self.answers_of(step ^ 1), heads, tails)[0]
+            return np.asarray(votes / (voters[heads] + self.config.unseen_votes))
+
+        return [share(edges[:, 0], step, edges[:, 2]), share(edges[:, 2], step ^ 1, edges[:, 0])]
+
+    def voters(self, nearest: Matrix, head: int, step: int, tail: int) -> tuple[Walk, ...]:
+        """The same fact, of those that are nearest to the head."""
+        found = nearest[[head]].multiply(self.answers_of(step ^ 1)[[tail]]).tocoo()
+        best = found.col[np.argsort(-found.data, kind="stable")[: self.config.shown_voters]]
+        return tuple(Walk((step,), (voter, tail)) for voter in best.tolist())
+
     def cached(self, key: object, build: Callable[[], Kept]) -> Kept:
         """For what rests on these facts. Two threads may both build it."""
         cache = self._cache
@@ -200,11 +229,6 @@ class Described(Signal[Config]):
         domain = self.context.schema.domain(step)
         rows, tails = answers(self.graph.adjacency, domain, np.full_like(domain, step))
         return matrix(domain[rows], tails, 2 * (self.graph.entity_count,))
-
-    def _odds(self, features: Floats) -> Floats:
-        log_odds = _terms(features) @ np.array(self._fitted["weights"], np.float32)
-        odds: Floats = np.exp(np.minimum(log_odds, np.log(self.config.most_odds)))
-        return odds
 
     def _weigh(self, valid: Ints) -> Fitted:
         """Its weights and the properties that matter, or nothing if it does not clearly help."""
@@ -246,9 +270,13 @@ class _Pairs(Prepared):
         return self._own.propose(self._queries, k)
 
     def chances(self, table: FeatureTable) -> Floats:
-        return self._own.chances(table.edges, self.features(table))
+        return self._own.chances(table.edges, self._pairs(table))
 
     def features(self, table: FeatureTable) -> Floats:
+        pairs = self._pairs(table)
+        return np.column_stack([pairs, np.log(self._own.odds(pairs))])
+
+    def _pairs(self, table: FeatureTable) -> Floats:
         if self._latest is None or self._latest[0] is not table.edges:
             self._latest = table.edges, self._own.pairs(table.edges)
         return self._latest[1]

@@ -1,4 +1,4 @@
-"""How far apart an edge's ends are, beside the other edges of its relation and of each end."""
+"""How far apart an edge's ends are, beside other edges, and what those near each end have."""
 
 import re
 from dataclasses import dataclass
@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from kgstore.adjacency import Doubles, Floats, Ints, find_slots
-from kgstore.engine.sparse_rows import identity, matrix
+from kgstore.adjacency import Doubles, Floats, Ints, find_slots, inverse_edges
+from kgstore.engine.sparse_rows import Matrix, identity, matrix
 from kgstore.models.archive import Archive
-from kgstore.models.signals.base import Budget, Column, Context, Finding
+from kgstore.models.signals.base import Budget, Column, Context, Finding, Walk
 from kgstore.models.signals.described import Described, DescribedConfig, Lists
 from kgstore.models.signals.fields import Fields
 from kgstore.properties import Point
@@ -25,6 +25,8 @@ class PlacesConfig(DescribedConfig):
     shortlist: int = 16
     share: float = 0.1
     nearby: int = 64  # answers, among which those that are not yet facts are proposed
+    voters: int = 16  # the nearest entities of the same label
+    convincing_votes: float = 0.5  # their share, above which they are the reason
 
 
 class _Places(NamedTuple):
@@ -44,6 +46,7 @@ class Places(Described[PlacesConfig]):
             for end in ("head", "tail")
             for own in ("usual", "longest")
         ),
+        *(Column(f"{end}_place_votes", increasing=True) for end in ("head", "tail")),
     )
 
     @classmethod
@@ -59,14 +62,16 @@ class Places(Described[PlacesConfig]):
         columns = [1 + lengths, longer + 0 * lengths]
         for ends, own in ((heads, steps), (tails, steps ^ 1)):
             columns += [*(lengths - self._reach[:, find_slots(self.graph.adjacency, ends, own)])]
+        columns += self.votes(self._nearest, edges, step)
         return np.asarray(np.nan_to_num(np.column_stack(columns)))
 
     def retrieve(self, heads: Ints, step: int) -> Lists:
         points, count = self.fields.derived(_places).points, self.graph.entity_count
         placed, domain = ~np.isnan(points[:, 0]), self.context.schema.wrong_answers(step)
         answers, rows = np.flatnonzero(placed & ~domain), np.flatnonzero(placed[heads])
+        voted = self._nearest[heads], self.answers_of(step)
         if not len(answers) or not len(rows):
-            return []
+            return [voted]
         tree = self.cached(("tree", step), lambda: KDTree(points[answers]))
         ranks = np.arange(1, min(self.config.nearby, len(answers)) + 1)
         nearest = answers[tree.query(points[heads[rows]], ranks)[1]]
@@ -76,12 +81,15 @@ class Places(Described[PlacesConfig]):
             (len(heads), count),
             np.tile(1 / ranks, len(rows)),
         )
-        return [(close, self.cached("identity", lambda: identity(count)))]
+        return [(close, self.cached("identity", lambda: identity(count))), voted]
 
     def finding(self, edge: Ints, features: Floats) -> Finding | None:
         places, distance = self.fields.derived(_places), self._distances(edge[:1], edge[2:])[0]
-        if np.isnan(distance):
-            return None
+        end = edge if features[-2] >= features[-1] else inverse_edges(edge[None])[0]
+        head, step, tail = end.tolist()
+        if features[-2:].max() > self.config.convincing_votes or np.isnan(distance):
+            walks, claim = self.voters(self._nearest, head, step, tail), Walk((step,), (head, tail))
+            return Finding("nearby", walks, claim, properties=places.properties) if walks else None
         facts, unit = len(self._lengths(edge[1])), " km" if places.geographic else ""
         longer, names = round(float(features[1]) * facts), places.properties
         return Finding(
@@ -99,6 +107,10 @@ class Places(Described[PlacesConfig]):
             return np.sort(lengths[~np.isnan(lengths)])
 
         return self.cached(("lengths", step // 2), measure)
+
+    @property
+    def _nearest(self) -> Matrix:
+        return self.fields.derived(_nearest, self.config.voters)
 
     @cached_property
     def _reach(self) -> Doubles:
@@ -143,3 +155,16 @@ def _places(fields: Fields) -> _Places:
     x, y = np.radians(found[True][:, :2]).T
     points = np.column_stack([np.cos(y) * np.cos(x), np.cos(y) * np.sin(x), np.sin(y)])
     return _Places(points, True, tuple(dict.fromkeys(names[True])))
+
+
+def _nearest(fields: Fields, k: int) -> Matrix:
+    """Entities by the `k` nearest of their label, each weighted by 1 / its rank."""
+    points, found = fields.derived(_places).points, matrix([], [], 2 * (fields.count,))
+    for label in np.unique(fields.labels[placed := ~np.isnan(points[:, 0])]):
+        own = np.flatnonzero(placed & (fields.labels == label))
+        ranks = np.arange(1, min(k + 1, len(own)) + 1)
+        near = own[KDTree(points[own]).query(points[own], ranks)[1]]
+        others = near != own[:, None]
+        weights = 1 / np.cumsum(others, 1)[others]
+        found += matrix(own.repeat(others.sum(1)), near[others], found.shape, weights)
+    return found

@@ -30,7 +30,6 @@ class WordsConfig(DescribedConfig):
     shortlist: int = 72
     concluded: int = 12
     summed: int = 32  # of an entity's neighbours in the graph, whose texts stand for them all
-    unseen_votes: float = 0.05  # so that a few faint likenesses prove little
 
 
 class Words(Described[WordsConfig]):
@@ -54,8 +53,7 @@ class Words(Described[WordsConfig]):
                 *(pair_products(own, own, heads, tails)[0] for own in (texts.vectors, texts.grams)),
                 *both(texts.heading, texts.words),
                 *both(texts.heading, texts.heading_words),
-                self._votes(heads, step, tails),
-                self._votes(tails, step ^ 1, heads),
+                *self.votes(texts.nearest, edges, step),
                 *both(texts.vectors, self._surroundings)[::-1],
             ]
         )
@@ -78,15 +76,14 @@ class Words(Described[WordsConfig]):
             if found := [key for key, words in self._words(head).items() if name and name <= words]:
                 return Finding("mention", claim=Walk((step,), (head, tail)), properties=(found[0],))
         head, step, tail = (edge if own["head_votes"] >= own["tail_votes"] else backwards).tolist()
-        voters = self._texts.nearest[[head]].multiply(self.answers_of(step ^ 1)[[tail]]).tocoo()
-        best = voters.col[np.argsort(-voters.data, kind="stable")[:2]].tolist()
-        other, texts = set(words_in(self.fields.documents[[*best, tail][0]])), self._words(head)
+        walks = self.voters(self._texts.nearest, head, step, tail)
+        like = walks[0].entities[0] if walks else tail
+        other, texts = set(words_in(self.fields.documents[like])), self._words(head)
         if not texts:
             return None
         names = (max(texts, key=lambda key: len(texts[key] & other)),)
-        walks = tuple(Walk((step,), (voter, tail)) for voter in best)
         return Finding(
-            "votes" if best else "alike", walks, Walk((step,), (head, tail)), properties=names
+            "votes" if walks else "alike", walks, Walk((step,), (head, tail)), properties=names
         )
 
     def _words(self, entity: int) -> dict[str, set[str]]:
@@ -101,10 +98,3 @@ class Words(Described[WordsConfig]):
         """The mean text of each entity's neighbours."""
         links = self.neighbours(self.config.summed)
         return normalised(best_products(links, self._texts.vectors, TextConfig.terms))
-
-    def _votes(self, heads: Ints, step: int, tails: Ints) -> Floats:
-        """Among the texts nearest to each head that have this step, the share with this answer."""
-        nearest, asked = self._texts.nearest, self.answers_of(step)
-        voters = self.cached(("voters", step), lambda: nearest @ (np.diff(asked.indptr) > 0))
-        votes: Floats = pair_products(nearest, self.answers_of(step ^ 1), heads, tails)[0]
-        return np.asarray(votes / (voters[heads] + self.config.unseen_votes))
