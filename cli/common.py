@@ -3,7 +3,7 @@
 import functools
 import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -106,6 +106,10 @@ class Invocation:
 
     def flush(self) -> None:
         self._stdout.flush()
+
+    def stream(self, parts: Iterable[str]) -> None:
+        """Print a JSON document that is too long to hold."""
+        self._stdout.writelines(parts)
 
     def show(self, document: object, render: Callable[[], object]) -> None:
         """Print `document` under --json, and otherwise call `render`."""

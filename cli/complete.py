@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kgstore.cli.check import print_suspects
 from kgstore.cli.common import Invocation, command
 from kgstore.cli.edges import print_edges
 from kgstore.cli.ingest import loading_options, print_directions, print_ingested
@@ -16,7 +17,7 @@ from kgstore.cli.train import print_properties
 if TYPE_CHECKING:
     from kgstore.service.completion import Completion
 
-SHOWN_EDGES, SHOWN_RELATIONS = 10, 15
+SHOWN_EDGES, SHOWN_RELATIONS, SHOWN_SUSPECTS = 10, 15, 5
 SAMPLE = 50  # edges, whose review gives a precision to within about a tenth
 
 
@@ -36,6 +37,7 @@ SAMPLE = 50  # edges, whose review gives a precision to within about a tenth
 )
 @click.option("--write", is_flag=True, help="Needed to write to a database with your own graph.")
 @click.option("--dry-run", is_flag=True, help="Store nothing: no facts, model or candidates.")
+@click.option("--new-only", is_flag=True, help="Print only edges that the last run did not list.")
 @loading_options
 @training_options
 def complete(call: Invocation, files: tuple[Path, ...], **options: Any) -> None:
@@ -49,7 +51,7 @@ def complete(call: Invocation, files: tuple[Path, ...], **options: Any) -> None:
     def render(done: "Completion") -> None:
         if done.ingested:
             print_ingested(call, done.ingested)
-        _print_summary(done)
+        _print_summary(done, new_only=options["new_only"])
         if not done.run:
             remedy = "Leave out --dry-run" if options["dry_run"] else "Add --write"
             line(f"Nothing was written. {remedy} to store the candidates.")
@@ -59,7 +61,7 @@ def complete(call: Invocation, files: tuple[Path, ...], **options: Any) -> None:
 
 @command
 def demo(call: Invocation) -> None:
-    """Run the main job on a bundled graph of countries and cities, with some facts hidden.
+    """Complete and check a bundled graph of countries and cities, with some gaps and errors.
 
     It has a Neo4j and a workspace of its own: the folder `demo` in the usual one, or --home.
     """
@@ -74,6 +76,14 @@ def demo(call: Invocation) -> None:
             f"The demo hid {done.hidden} facts, and {done.recovered} came back. "
             f"Of the best 100 edges, {done.recovered_in_best_100} are hidden facts."
         )
+        line()
+        line("The facts that `kgstore check` doubts most, each after the chance that it is wrong:")
+        print_suspects(done.suspects[:SHOWN_SUSPECTS], reasons=1)
+        line(
+            f"The demo planted {done.planted} wrong facts. "
+            f"Of the worst {done.planted} suspects, {done.planted_found} are among them."
+        )
+        line()
         home = f"--home {shlex.quote(str(done.home))}"
         line(f"See them in Neo4j Browser:  kgstore db browser {home}")
         line(f"Stop the demo's Neo4j:      kgstore db stop {home}")
@@ -81,17 +91,20 @@ def demo(call: Invocation) -> None:
     call.show(done, render)
 
 
-def _print_summary(done: "Completion") -> None:
+def _print_summary(done: "Completion", *, new_only: bool = False) -> None:
     line(f"Learned from {done.facts:,} facts and {done.rules:,} rules in {done.seconds:.0f} s.")
     line(done.summary)
     print_properties(done.properties)
     print_directions(done.undirected, done.looks_undirected)
-    if not done.edges:
+    if not done.candidates:
         line("Found nothing: no missing edge reaches the minimum confidence.")
         return
     line()
-    line(f"The best of {done.candidates:,} edges, each after its confidence:")
-    print_edges(done.edges[:SHOWN_EDGES])
+    if new_only:
+        line(f"Of {done.candidates:,} edges, {len(done.edges):,} were not in the last run's list.")
+    else:
+        line(f"The best of {done.candidates:,} edges, each after its confidence:")
+    print_edges(done.edges if new_only else done.edges[:SHOWN_EDGES])
     line()
     rows = [
         (r.name, f"{r.missing_share:.1%}", r.found, r.listed, round(r.expected_right))

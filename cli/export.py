@@ -1,4 +1,4 @@
-"""`kgstore export`: facts, nodes, candidates and embeddings as files."""
+"""`kgstore export`: facts, nodes, candidates, suspects and embeddings as files."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -50,6 +50,15 @@ def candidates(call: Invocation, file: Path, **options: Any) -> None:
 
 @command
 @_file
+def suspects(call: Invocation, file: Path, **options: Any) -> None:
+    """Write the facts that `check --write` doubted, for review in a spreadsheet."""
+    from kgstore.service.export import export_suspects
+
+    _show(call, export_suspects(call.session, file, **options), "suspects")
+
+
+@command
+@_file
 @click.option("--use", metavar="NAME", help="The trained model to take them from.")
 def embeddings(call: Invocation, file: Path, **options: Any) -> None:
     """Write each entity's vector."""
@@ -58,9 +67,9 @@ def embeddings(call: Invocation, file: Path, **options: Any) -> None:
     _show(call, export_embeddings(call.session, file, **options), "embeddings")
 
 
-@click.group(commands=[facts, nodes, candidates, embeddings], params=shared_options())
+@click.group(commands=[facts, nodes, candidates, suspects, embeddings], params=shared_options())
 def export() -> None:
-    """Write facts, nodes, candidates or embeddings to a file.
+    """Write facts, nodes, candidates, suspects or embeddings to a file.
 
     The file's name gives its format: .tsv, .csv or .parquet, with .gz after it to compress.
     """

@@ -83,6 +83,17 @@ model_options = together(
     ),
     device_option,
 )
+learning_options = together(
+    click.option("--no-properties", is_flag=True, help="Learn from the edges alone."),
+    click.option(
+        "--text-model",
+        metavar="NAME",
+        help="A sentence encoder, by name or folder, such as all-MiniLM-L6-v2.",
+    ),
+    click.option("--seed", type=SEED, default=0, show_default=True),
+    device_option,
+    click.option("--time-limit", type=POSITIVE, metavar="SECONDS", help="Aim to finish by then."),
+)
 training_options = together(
     click.option(
         "--model",
@@ -98,15 +109,7 @@ training_options = together(
         metavar="SHARE",
         help="The share of true facts that the graph lacks, such as 0.02. Default: estimate it.",
     ),
-    click.option("--no-properties", is_flag=True, help="Learn from the edges alone."),
-    click.option(
-        "--text-model",
-        metavar="NAME",
-        help="A sentence encoder, by name or folder, such as all-MiniLM-L6-v2.",
-    ),
-    click.option("--seed", type=SEED, default=0, show_default=True),
-    device_option,
-    click.option("--time-limit", type=POSITIVE, metavar="SECONDS", help="Aim to finish by then."),
+    learning_options,
     click.option("--resume", is_flag=True, help="Carry on from an interrupted run's checkpoint."),
     click.option("--dimension", type=COUNT, help="The embedding's size."),
     click.option(

@@ -1,4 +1,4 @@
-"""review, accept, reject, remove, undo and clear."""
+"""review, accept, reject, keep, remove, replace, undo and clear."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
@@ -13,13 +13,14 @@ from kgstore.cli.output import line, table
 from kgstore.records import Triple
 
 if TYPE_CHECKING:
-    from kgstore.service.review import Outcome
+    from kgstore.service.review import Outcome, Verdict
     from kgstore.store.batches import Batch
     from kgstore.store.feedback import Feedback
     from kgstore.store.review import Decision
 
 _LISTED = 10  # edges, for each outcome
-_DONE = {"accept": "Accepted", "reject": "Rejected", "remove": "Removed"}
+_DONE = {"accept": "Accepted", "reject": "Rejected", "keep": "Kept"}
+_DONE |= {"remove": "Removed", "replace": "Replaced"}
 
 _edge_argument = click.argument("edge", nargs=3, required=False, metavar="[HEAD RELATION TAIL]")
 _choice_options = together(
@@ -38,6 +39,12 @@ _choice_options = together(
     write_option,
     reading_options,
 )
+_fact_options = together(
+    _edge_argument,
+    click.option("--file", type=FILE, help="A file of just the facts that are meant."),
+    write_option,
+    reading_options,
+)
 
 
 @command
@@ -45,16 +52,17 @@ _choice_options = together(
 @write_option
 @reading_options
 def review(call: Invocation, file: Path, **options: Any) -> None:
-    """Apply the accepts and rejects in an edited file from `export candidates`."""
+    """Apply the decisions in an edited file from `export candidates` or `export suspects`."""
     from kgstore.service import review
 
     done = review.review(call.session, file, **options)
 
     def render() -> None:
-        line(
-            f"Accepted {_edges(done.accepted)} and rejected {done.rejected:,}. "
-            f"Rows left blank: {done.undecided:,}."
-        )
+        edges = f"Accepted {_edges(done.accepted)} and rejected {done.rejected:,}. "
+        facts = f"Kept {done.kept:,}, removed {done.removed:,} and replaced {done.replaced:,}. "
+        judged = bool(done.kept or done.removed or done.replaced)
+        edges *= bool(done.accepted or done.rejected or not judged)
+        line(f"{edges}{facts * judged}Rows left blank: {done.undecided:,}.")
         _print_groups(_skipped(done.skipped))
         _print_feedback(done.feedback)
         call.offer_undo(done.batch)
@@ -77,15 +85,27 @@ def reject(call: Invocation, **options: Any) -> None:
 
 
 @command
-@_edge_argument
-@click.option("--file", type=FILE, help="A file of the facts to remove.")
-@write_option
-@reading_options
-def remove(call: Invocation, edge: Triple | None, file: Path | None, **options: Any) -> None:
-    """Delete facts. `undo` restores them, with their properties."""
-    from kgstore.service import review
+@_fact_options
+def keep(call: Invocation, **options: Any) -> None:
+    """Vouch for facts, so that `check` never lists them again."""
+    _judge(call, "keep", **options)
 
-    _show(call, review.remove(call.session, edge, file, **options))
+
+@command
+@_fact_options
+def remove(call: Invocation, **options: Any) -> None:
+    """Delete facts. `undo` restores them, with their properties."""
+    _judge(call, "remove", **options)
+
+
+@command
+@_fact_options
+@click.option(
+    "--with", "instead", nargs=3, metavar="H R T", help="Default: what `check --write` suggested."
+)
+def replace(call: Invocation, **options: Any) -> None:
+    """Delete facts, and add the right one in the place of each."""
+    _judge(call, "replace", **options)
 
 
 @command
@@ -93,7 +113,7 @@ def remove(call: Invocation, edge: Triple | None, file: Path | None, **options: 
 @click.option("--list", "listing", is_flag=True, help="Only list the batches that can be undone.")
 @write_option
 def undo(call: Invocation, batch: str | None, listing: bool, write: bool) -> None:
-    """Take back one review, accept, reject, remove or --replace: BATCH, or else the latest."""
+    """Take back one command that decided or removed edges: BATCH, or else the latest."""
     if listing and batch:
         raise click.UsageError("--list takes no BATCH.")
     if listing:
@@ -111,6 +131,7 @@ def undo(call: Invocation, batch: str | None, listing: bool, write: bool) -> Non
                 "No longer facts:": done.deleted,
                 "No longer rejected:": done.unrejected,
                 "Facts again:": done.restored,
+                "No longer kept:": done.unkept,
                 "Still kept in this batch, as an end is no longer in the graph:": done.stranded,
             }
         )
@@ -122,10 +143,10 @@ def undo(call: Invocation, batch: str | None, listing: bool, write: bool) -> Non
 
 @command
 @click.option("--run", metavar="ID", help="Only this run and its candidates.")
-@click.option("--rejections", is_flag=True, help="Forget rejections too, and what reviews taught.")
+@click.option("--rejections", is_flag=True, help="Forget rejections, kept facts and reviews too.")
 @click.option("--history", is_flag=True, help="Forget every batch too, so that none can be undone.")
 def clear(call: Invocation, **options: Any) -> None:
-    """Remove candidates, runs and rules. Facts stay, accepted ones included."""
+    """Remove candidates, suspects, runs and rules. Facts stay, accepted ones included."""
     from kgstore.service import review
 
     result = review.clear(call.session, **options)
@@ -133,8 +154,9 @@ def clear(call: Invocation, **options: Any) -> None:
     def render() -> None:
         gone = result.removed
         line(
-            f"Removed {gone.candidates:,} candidates, {gone.runs:,} runs, {gone.rules:,} rules "
-            f"and {gone.rejections:,} rejections. No fact was changed."
+            f"Removed {gone.candidates:,} candidates, {gone.suspects:,} suspects, "
+            f"{gone.runs:,} runs, {gone.rules:,} rules and {gone.rejections:,} rejections. "
+            "No fact was changed."
         )
         if result.remaining.rejections and not options["rejections"]:
             line(f"Kept {result.remaining.rejections:,} rejections; --rejections forgets them.")
@@ -147,6 +169,12 @@ def _decide(call: Invocation, decision: "Decision", **options: Any) -> None:
 
     chosen = review.Choice(**{own.name: options.pop(own.name) for own in fields(review.Choice)})
     _show(call, review.decide(call.session, decision, chosen, **options))
+
+
+def _judge(call: Invocation, verdict: "Verdict", **options: Any) -> None:
+    from kgstore.service import review
+
+    _show(call, review.judge(call.session, verdict, **options))
 
 
 def _show(call: Invocation, outcome: "Outcome") -> None:
@@ -191,9 +219,9 @@ def _print_batches(batches: "Sequence[Batch]") -> None:
         line("There is nothing to undo.")
         return
     table(
-        ["batch", "made (UTC)", "accepted", "rejected", "added", "removed", "command"],
+        ["batch", "made (UTC)", "accepted", "rejected", "added", "removed", "kept", "command"],
         [
-            (b.id, b.created[:19], b.accepted, b.rejected, b.added, b.removed, b.command)
+            (b.id, b.created[:19], b.accepted, b.rejected, b.added, b.removed, b.kept, b.command)
             for b in batches
         ],
     )

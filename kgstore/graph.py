@@ -189,17 +189,22 @@ class Graph:
 
     def entity(self, text: str) -> int:
         """The entity that a user means by an id, a unique bare key or a unique display name."""
+        return _only("entity", text, self.entities_called(text), self.entities, self.names)
+
+    def entities_called(self, text: str) -> list[int]:
         if text in self._entity_ids:
-            return self._entity_ids[text]
-        matches = self._bare_keys.get(text) or _named(text, self.entities, self.names)
-        return _only("entity", text, matches, self.entities, self.names)
+            return [self._entity_ids[text]]
+        return self._bare_keys.get(text) or self._named[0].get(text, [])
 
     def relation(self, text: str) -> int:
         """The relation that a user means by an id or a unique display name."""
-        if text in self._relation_ids:
-            return self._relation_ids[text]
-        matches = _named(text, self.relations, self.relation_names)
+        matches = self.relations_called(text)
         return _only("relation", text, matches, self.relations, self.relation_names)
+
+    def relations_called(self, text: str) -> list[int]:
+        if text in self._relation_ids:
+            return [self._relation_ids[text]]
+        return self._named[1].get(text, [])
 
     def parse_step(self, text: str) -> int:
         """Read `R` or `^R`. A relation whose own name starts with `^` is taken as it is."""
@@ -234,6 +239,10 @@ class Graph:
         return found
 
     @cached_property
+    def _named(self) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+        return _by_name(self.entities, self.names), _by_name(self.relations, self.relation_names)
+
+    @cached_property
     def _entity_ids(self) -> dict[str, int]:
         unique = {key: found[0] for key, found in self._bare_keys.items() if len(found) == 1}
         return unique | {entity: number for number, entity in enumerate(self.entities)}
@@ -243,8 +252,12 @@ class Graph:
         return {relation: number for number, relation in enumerate(self.relations)}
 
 
-def _named(text: str, ids: Sequence[str], names: Mapping[str, str]) -> list[int]:
-    return [number for number, id_ in enumerate(ids) if names.get(id_) == text]
+def _by_name(ids: Sequence[str], names: Mapping[str, str]) -> dict[str, list[int]]:
+    found: dict[str, list[int]] = {}
+    for number, id_ in enumerate(ids):
+        if id_ in names:
+            found.setdefault(names[id_], []).append(number)
+    return found
 
 
 def _only(

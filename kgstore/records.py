@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 Triple = tuple[str, str, str]  # head, relation, tail
+AGAINST = "Against it:"  # starts a reason that counts against an edge
 
 
 @dataclass(frozen=True, order=True)
@@ -59,6 +60,30 @@ class Candidate:
     relation_name: str = ""
     tail_name: str = ""
     model_confidence: float | None = None  # before any review. A composed relation has none
+
+
+@dataclass(frozen=True)
+class NamedEdge:
+    head: str
+    relation: str
+    tail: str
+    head_name: str
+    relation_name: str
+    tail_name: str
+
+    @property
+    def triple(self) -> Triple:
+        return self.head, self.relation, self.tail
+
+
+@dataclass(frozen=True)
+class Suspect(NamedEdge):
+    """A fact that may be wrong."""
+
+    doubt: float  # the chance that it is
+    why: tuple[str, ...] = ()
+    instead: NamedEdge | None = None  # what it probably should be, if that is not yet a fact
+    evidence: tuple[Evidence, ...] = ()  # for that
 
 
 @dataclass(frozen=True)

@@ -33,11 +33,13 @@ from kgstore.service.completeness import missing_shares
 from kgstore.service.graph import Engine, find_rules, require_write, write_rules
 from kgstore.service.inference import Inference
 from kgstore.service.ingestion import Ingested, directions, ingest_facts, with_directions
+from kgstore.service.listed import last_listed, remember_listed
 from kgstore.service.reasons import explained
 from kgstore.service.registry import Model
 from kgstore.service.runs import write_candidates
 from kgstore.service.session import Session
 from kgstore.service.training import TrainingRequest, fit
+from kgstore.store.directions import reverses
 from kgstore.symmetry import seeming_undirected
 
 
@@ -69,7 +71,7 @@ class Completion:
     properties: list[str]  # those that mattered
     audit: Audit
     relations: list[RelationYield]
-    edges: list[Candidate]
+    edges: list[Candidate]  # all the candidates, or only those that are new
     seconds: float
     stages: dict[str, float]  # seconds
 
@@ -90,6 +92,7 @@ def complete(
     engine: Engine = "memory",
     write: bool = False,
     dry_run: bool = False,
+    new_only: bool = False,
     model: str = FUSED,
     name: str | None = None,
     valid: Table | None = None,
@@ -173,6 +176,8 @@ def complete(
             listed = scored[:BEST_FEW]
     with stage("explaining", seconds):
         edges, run = explained(predictor, listed[:top]), None
+    earlier = last_listed(session) if new_only else set()
+    earlier |= reverses(earlier, graph.undirected)
     if not dry_run and (write or session.store.owned):
         with stage("writing", seconds), session.lock():
             write_rules(session, graph, rules)
@@ -185,6 +190,9 @@ def complete(
                 settings={"top": top, "min_confidence": floor},
                 audited=True,
             )
+    triples = [(edge.head, edge.relation, edge.tail) for edge in edges]
+    if not dry_run:
+        remember_listed(session, triples, set(wanted or graph.relations))
     for step, spent in trained.stages.items():
         seconds[step] = seconds.get(step, 0.0) + spent
     return Completion(
@@ -202,7 +210,7 @@ def complete(
         properties=trained.properties,
         audit=trained.audit,
         relations=_yields(fitted, chosen, found, listed[:top]),
-        edges=edges,
+        edges=[edge for edge, own in zip(edges, triples, strict=True) if own not in earlier],
         seconds=perf_counter() - start,
         stages=seconds,
     )

@@ -7,7 +7,8 @@ from typing import Any
 
 from kgstore.errors import KgstoreError
 from kgstore.files import writing
-from kgstore.records import Candidate
+from kgstore.files.review import review_table, suspects_table
+from kgstore.records import Candidate, Suspect
 from kgstore.service.arguments import Count, Names, Share
 from kgstore.service.outputs import Output
 from kgstore.service.session import Session
@@ -72,8 +73,23 @@ def export_candidates(
             raise KgstoreError("No candidate fits --relation and --min-confidence. Widen them.")
         raise KgstoreError("There are no candidates to export. Run `kgstore complete --write`.")
     with output.writing() as target:
-        writing.write_candidates(target, edges)
+        writing.write_for_review(target, review_table(edges))
     return Export(str(path), len(edges))
+
+
+def suspects(session: Session) -> list[Suspect]:
+    """The stored suspects, the worst first."""
+    return session.store.suspects()
+
+
+def export_suspects(session: Session, path: str | PathLike[str], *, force: bool = False) -> Export:
+    """Write the stored suspects, with an empty column for a decision."""
+    output = Output(session, path, "suspects", writing.TABLE_FORMATS, force=force)
+    if not (found := suspects(session)):
+        raise KgstoreError("There are no suspects to export. Run `kgstore check --write`.")
+    with output.writing() as target:
+        writing.write_for_review(target, suspects_table(found))
+    return Export(str(path), len(found))
 
 
 def export_embeddings(

@@ -1,29 +1,36 @@
-"""The HTTP API. Every route is a GET, and none changes the graph or the workspace."""
+"""The HTTP API. No route changes the graph or the workspace."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from secrets import compare_digest
 from typing import Annotated, TypeVar
 
-from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request
+import pandas as pd
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import BaseModel, TypeAdapter
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from kgstore import __version__
 from kgstore.errors import KgstoreError, UnknownNameError, explaining_faults
+from kgstore.facts import COLUMNS
+from kgstore.files.sinks import json_list
 from kgstore.limits import MAX_IDENTIFIER_BYTES
 from kgstore.models.composers.methods import FIT
 from kgstore.records import Candidate
-from kgstore.service import composition
+from kgstore.service import composition, scoring
 from kgstore.service.api_page import api_page
+from kgstore.service.arguments import Edge, Id
 from kgstore.service.inference import Explanation, Inference
 from kgstore.service.session import Session
 
 MAX_TOP = 1000
+MAX_TRIPLES, MAX_BODY_BYTES = 10_000, 4_000_000  # of a list to score
 WAIT_SECONDS = 30  # for the model, which answers one request at a time
 MAX_WAITING = 64
 
@@ -44,6 +51,27 @@ class Health:
     version: str
     model: str
     facts: int
+
+
+class Listed(BaseModel, extra="allow"):
+    """Any other fields come back with it."""
+
+    head: Id
+    relation: Id
+    tail: Id
+
+
+class ScoredEdge(Listed):
+    confidence: float | None
+    status: scoring.Status
+    why: list[str]
+
+
+_LIST = TypeAdapter(list[Listed | Edge])
+_SCHEMA = {"type": "array", "items": Listed.model_json_schema(), "maxItems": MAX_TRIPLES}
+_SCORE_BODY = {
+    "requestBody": {"required": True, "content": {"application/json": {"schema": _SCHEMA}}}
+}
 
 
 class ServedModel:
@@ -126,6 +154,19 @@ def _routes(model: ServedModel) -> APIRouter:
         """One edge's confidence, and the rules and paths behind it."""
         return await model.ask(lambda inference: inference.explain(head, relation, tail))
 
+    @routes.post("/score", response_model=list[ScoredEdge], openapi_extra=_SCORE_BODY)
+    async def score(request: Request) -> Response:
+        """A confidence and reasons for each edge of a JSON list, of at most 10,000 and 4 MB."""
+        rows = _listed(await limited_body(request, MAX_BODY_BYTES))
+
+        def answer(inference: Inference) -> str:
+            with scoring.scoring(inference, rows, columns=COLUMNS) as scored:
+                return "".join(json_list(scored))
+
+        return Response(
+            await model.ask(answer) if len(rows) else "[]", media_type="application/json"
+        )
+
     @routes.get("/compose")
     async def compose(
         step: Steps, top: Top = 10, min_confidence: Confidence | None = None
@@ -157,6 +198,33 @@ def _routes(model: ServedModel) -> APIRouter:
         )
 
     return routes
+
+
+async def limited_body(request: Request, limit: int) -> bytes:
+    body, declared = bytearray(), request.headers.get("content-length", "")
+    too_large = HTTPException(413, f"The body is over the limit of {limit:,} bytes. Send less.")
+    if declared.isdecimal() and int(declared) > limit:
+        raise too_large
+    async for part in request.stream():
+        if len(body := body + part) > limit:
+            raise too_large
+    return bytes(body)
+
+
+def _listed(body: bytes) -> pd.DataFrame:
+    try:
+        given = json.loads(body)
+        given = given.get("triples") if isinstance(given, dict) else given
+        if isinstance(given, list) and len(given) > MAX_TRIPLES:
+            remedy = "Send fewer at a time, or use `kgstore score`."
+            raise HTTPException(413, f"More triples than the limit of {MAX_TRIPLES:,}. {remedy}")
+        edges = _LIST.validate_python(given)
+    except (ValueError, RecursionError):
+        raise HTTPException(
+            422, 'Send a JSON list of {"head": …, "relation": …, "tail": …}, or of lists of three.'
+        ) from None
+    rows = [dict(zip(COLUMNS, e, strict=True)) if isinstance(e, tuple) else dict(e) for e in edges]
+    return pd.DataFrame(rows, dtype=object)
 
 
 def _guard(token: str) -> Callable[[HTTPAuthorizationCredentials], Awaitable[None]]:

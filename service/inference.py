@@ -52,7 +52,9 @@ class Inference:
         self.definitions.reload()
         self._rejections = store.rejections()
         rejected = model.predictor.graph.encode(self._rejections)
-        passed = model.graph.mirrored(np.concatenate([model.valid, rejected[rejected.min(1) >= 0]]))
+        rejected = model.graph.mirrored(rejected[rejected.min(1) >= 0])
+        self.rejected = model.predictor.graph.with_triples(rejected)
+        passed = np.concatenate([model.graph.mirrored(model.valid), rejected])
         self.exclusions = Exclusions(model.predictor.graph.with_triples(passed), model.present)
 
     def exclusions_of(self, composed: ComposedRelation) -> Exclusions:

@@ -10,8 +10,9 @@ import pandas as pd
 from kgstore.facts import COLUMNS
 from kgstore.files.options import Reading
 from kgstore.properties import escaped
-from kgstore.records import Candidate, Rule
+from kgstore.records import Candidate, Rule, Suspect
 from kgstore.service import (
+    checking,
     completion,
     composition,
     evaluation,
@@ -20,6 +21,7 @@ from kgstore.service import (
     ingestion,
     prediction,
     review,
+    scoring,
     training,
 )
 from kgstore.service.arguments import Edge, File, Names, Table, checked
@@ -100,6 +102,9 @@ class Project:
     evaluate = _method(evaluation.evaluate)
     predict = _method(_framed(prediction.predict, Candidate))
     explain = _method(prediction.explain)
+    score = _method(scoring.score)
+    check = _method(_framed(checking.check, Suspect, "suspects"))
+    suspects = _method(_framed(export.suspects, Suspect))
     compose = _method(_framed(composition.compose, composition.ComposedPair, "pairs"))
     rules = _method(_framed(graph.rules, Rule))
     candidates = _method(_framed(export.candidates, Candidate))
@@ -165,7 +170,32 @@ class Project:
     ) -> Outcome:
         """Delete facts, as a batch that `undo` restores."""
         chosen = _choice(facts)
-        return review.remove(self.session, chosen.edge, chosen.file, write=write, **reading)
+        return review.judge(
+            self.session, "remove", chosen.edge, chosen.file, write=write, **reading
+        )
+
+    @checked
+    def keep(
+        self, facts: Edge | Table, *, write: bool = False, **reading: Unpack[Reading]
+    ) -> Outcome:
+        """Vouch for facts, so that `check` never lists them again."""
+        chosen = _choice(facts)
+        return review.judge(self.session, "keep", chosen.edge, chosen.file, write=write, **reading)
+
+    @checked
+    def replace(
+        self,
+        facts: Edge | Table,
+        *,
+        instead: Edge | None = None,
+        write: bool = False,
+        **reading: Unpack[Reading],
+    ) -> Outcome:
+        """Delete facts, and add what `check` suggested for each, or the edge given `instead`."""
+        edge, file = (chosen := _choice(facts)).edge, chosen.file
+        return review.judge(
+            self.session, "replace", edge, file, instead=instead, write=write, **reading
+        )
 
     review = _method(review.review)  # last, as it hides the module from the lines below it
 

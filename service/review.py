@@ -1,10 +1,11 @@
-"""Accepting and rejecting candidates, removing facts, and taking any of that back."""
+"""Accepting and rejecting candidates, judging facts, and taking any of that back."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from os import PathLike
-from typing import Unpack
+from typing import Any, Literal, Unpack
 
 from kgstore.errors import KgstoreError
 from kgstore.files import read_review
@@ -23,6 +24,8 @@ from kgstore.store.feedback import Feedback
 from kgstore.store.review import Decision
 from kgstore.store.store import Counts
 from kgstore.store.undo import Undone
+
+Verdict = Literal["keep", "remove", "replace"]
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Outcome:
-    decision: str  # accept, reject or remove
+    decision: str  # accept, reject, keep, remove or replace
     undone: bool
     batch: str | None  # that records it. None if nothing changed, or if this took something back
     count: int
@@ -73,6 +76,9 @@ class Reviewed:
     batch: str | None
     accepted: int
     rejected: int
+    kept: int
+    removed: int
+    replaced: int
     undecided: int  # rows that were left blank
     skipped: dict[str, list[Triple]]
     feedback: Feedback
@@ -114,8 +120,10 @@ def decide(
         else:
             triples = _in_range(known, listed, choice) if triples is None else triples
             in_bulk = choice.ranged or (unmarked and _is_threshold(listed, decision, triples))
-            both = store.review(batch, in_bulk=in_bulk, **{decision: triples})
-            changes = both[decision == "reject"]
+            accept, reject = (triples, []) if decision == "accept" else ([], triples)
+            changes = getattr(
+                store.review(batch, accept=accept, reject=reject, in_bulk=in_bulk), decision
+            )
     recorded = batch.id if changes.changed and not undo else None
     edges = changes.changed
     return Outcome(decision, undo, recorded, len(edges), edges, changes.skipped, store.feedback())
@@ -124,57 +132,71 @@ def decide(
 def review(
     session: Session, edges: Table, *, write: bool = False, **reading: Unpack[Reading]
 ) -> Reviewed:
-    """Make a file's accepts and rejects, in one transaction."""
+    """Make all of a file's decisions, in one transaction."""
     rows = read_review(edges, **reading).checked(session.graph)
     rows.require_marks()
     require_write(session, write, "record these decisions")
     store, batch = session.store, Batch(f"review {_title(edges)}")
     with session.lock():
         known = _vocabulary(store, listed := store.confidences())
-        accept, reject = (
-            _as_stored(store, known, listed, own) for own in (rows.accepted, rows.rejected)
-        )
-        if both := set(accept) & set(reject):  # under its id in one row, and its name in another
-            raise KgstoreError(f"{_shown(min(both))} is both accepted and rejected. Keep one row.")
-        accepted, rejected = store.review(batch, accept=accept, reject=reject)
-    return Reviewed(
-        batch.id if accepted.changed or rejected.changed else None,
-        len(accepted.changed),
-        len(rejected.changed),
-        len(rows.undecided),
-        accepted.skipped | rejected.skipped,
-        store.feedback(),
-    )
+        asked = {name: _as_stored(store, known, listed, own) for name, own in rows.decided.items()}
+        marks = Counter(edge for own in asked.values() for edge in set(own))
+        # Under its id in one row, and its name in another.
+        if both := [edge for edge, count in marks.items() if count > 1]:
+            raise KgstoreError(f"{_shown(min(both))} has two different decisions. Keep one row.")
+        given: dict[str, Any] = asked | {"replace": dict.fromkeys(asked["replace"])}
+        done = store.review(batch, **given)
+    accepted, rejected, kept, removed, replaced = counts = [len(own.changed) for own in done]
+    skipped = defaultdict[str, list[Triple]](list)
+    for reason, own in (pair for changes in done for pair in changes.skipped.items()):
+        skipped[reason] += own
+    recorded = batch.id if any(counts) else None
+    figures = accepted, rejected, kept, removed, replaced, len(rows.undecided)
+    return Reviewed(recorded, *figures, dict(skipped), store.feedback())
 
 
-def remove(
+def judge(
     session: Session,
+    verdict: Verdict,
     edge: Triple | None = None,
     file: Table | None = None,
     *,
+    instead: Triple | None = None,
     write: bool = False,
     **reading: Unpack[Reading],
 ) -> Outcome:
-    """Delete one fact, or those in a file, as one batch."""
+    """Keep, remove or replace one fact, or those in a file, as one batch."""
     if (edge is None) == (file is None):
         raise KgstoreError("Give exactly one of: HEAD RELATION TAIL, or --file.")
+    if instead and not edge:
+        raise KgstoreError("--with replaces one fact, so it cannot go with --file.")
     named = [edge] if edge else []
-    named = named if file is None else read_review(file, **reading).checked(session.graph).facts()
-    require_write(session, write, "remove facts from it")
-    store, batch = session.store, Batch(f"remove {Choice(edge, file)}")
+    if file is not None:
+        named = read_review(file, **reading).checked(session.graph).facts(verdict)
+    require_write(session, write, "record this" if verdict == "keep" else "remove facts from it")
+    store, batch = session.store, Batch(f"{verdict} {Choice(edge, file)}")
     with session.lock():
         known = store.read_vocabulary()
         known = known.renumbered([], list(known.relation_names))  # whose last fact has gone
         triples = [_resolve(known, fact) for fact in named]
         if edge and not store.is_fact(triples[0]):
+            remedy = "accept" if verdict == "keep" else "reject"
             raise KgstoreError(
-                f"{_shown(triples[0])} is not a fact. For a candidate, use `reject`."
+                f"{_shown(triples[0])} is not a fact. For a candidate, use `{remedy}`."
             )
-        changes = store.remove(batch, triples)
-    recorded = batch.id if changes.changed else None
-    return Outcome(
-        "remove", False, recorded, len(changes.changed), changes.changed, changes.skipped
-    )
+        if (other := instead and _resolve(known, instead)) in triples:
+            raise KgstoreError("--with names the same fact. To say that it is right, use `keep`.")
+        asked: dict[str, Any] = {
+            verdict: dict.fromkeys(triples, other) if verdict == "replace" else triples
+        }
+        changes = getattr(store.review(batch, **asked), verdict)
+    if edge and verdict == "replace" and not changes.changed:
+        raise KgstoreError(
+            f"{_shown(triples[0])} stays, as {next(iter(changes.skipped))}. Name the right fact "
+            "with --with, or use `remove`."
+        )
+    recorded, edges = batch.id if changes.changed else None, changes.changed
+    return Outcome(verdict, False, recorded, len(edges), edges, changes.skipped)
 
 
 def undo(session: Session, batch: str | None = None, *, write: bool = False) -> Undone:
@@ -187,7 +209,7 @@ def undo(session: Session, batch: str | None = None, *, write: bool = False) -> 
 def clear(
     session: Session, *, run: str | None = None, rejections: bool = False, history: bool = False
 ) -> Cleared:
-    """Remove candidates, runs and rules. Facts stay; so do rejections and batches, unless asked."""
+    """Remove candidates, suspects, runs and rules. Decisions and batches stay, unless asked."""
     store = session.store
     with session.lock():
         removed = store.clear(run=run, rejections=rejections, history=history)

@@ -154,13 +154,8 @@ def fit(
     save: bool = True,
 ) -> tuple[Model, Trained]:
     start, training, name = perf_counter(), request.training, request.name
-    if training.properties:
-        graph = described(graph, session.properties(), session.store.choices.ignored)
-    if training.text_model is not None:
-        graph = with_text_vectors(
-            graph, training.text_model, training.device, session.home, save=save
-        )
-    graph, rules = graph.symmetric, None if graph.undirected else rules  # those saw one direction
+    rules = None if graph.undirected else rules  # those saw one direction
+    graph = as_learned(session, graph, training, save=save)
     valid = graph.with_triples(
         validation_facts(graph, request.valid, quietly=True)
     ).symmetric.triples
@@ -181,6 +176,17 @@ def fit(
         estimate(model),
         predictor.signals.properties,
     )
+
+
+def as_learned(session: Session, graph: Graph, training: Training, *, save: bool = True) -> Graph:
+    """The graph with all that this training reads, and with undirected facts both ways."""
+    if training.properties:
+        graph = described(graph, session.properties(), session.store.choices.ignored)
+    if training.text_model is not None:
+        graph = with_text_vectors(
+            graph, training.text_model, training.device, session.home, save=save
+        )
+    return graph.symmetric
 
 
 def validation_facts(graph: Graph, valid: Sequence[Triple], *, quietly: bool = False) -> Ints:

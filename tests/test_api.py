@@ -127,7 +127,7 @@ def test_every_route_answers_and_nothing_changes(cli, served, workspace):
     assert composed["nearest"][0]["relation"] == "nationality"
     assert len(get("/candidates").json()) == 7 and len(get("/candidates?top=2").json()) == 2
     routes = get("/openapi.json").json()["paths"]
-    assert len(routes) == 5 and all(list(methods) == ["get"] for methods in routes.values())
+    assert len(routes) == 6 and [path for path in routes if "get" not in routes[path]] == ["/score"]
     assert all(route in get("/docs").text for route in routes) and "://" not in get("/docs").text
     assert (cli.json("stats"), sorted(workspace.home.rglob("*"))) == before
 

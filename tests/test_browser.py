@@ -7,10 +7,11 @@ import pytest
 from playwright.sync_api import expect
 from store_helpers import candidate, facts, rows, run
 
-from kgstore.records import Evidence, Rule, Step
+from kgstore.records import Evidence, NamedEdge, Rule, Step, Suspect
 from kgstore.service import database
 from kgstore.service.database import BROWSER_FILES
 from kgstore.service.workspace import Workspace
+from kgstore.store.selection import Scope
 
 NAMES = {"ada": "Ada", "bob": "Bob", "lon": "London", "eng": "England", "yor": "York"}
 FACTS = [
@@ -35,6 +36,8 @@ def write_runs(store, prefix=""):
     settings = {"path": [str(step) for step in PATH], "method": "network"}
     composed = replace(run("two", "native_of"), settings=settings)
     store.write_run(composed, [candidate(ada, "native_of", eng, 0.6)])
+    born = NamedEdge(bob, "born_in", f"{prefix}yor", "", "born in", "")
+    store.write_suspects([Suspect(**vars(born), doubt=0.7, why=("Odd.",))], Scope())
     store.write_rules([Rule(PATH, "from", 3, 0.5, 0.75)])
 
 
@@ -87,6 +90,8 @@ def test_every_saved_query(saved):
     [(_, edge, _, support)] = saved("supporting_paths", "Bob", "Ada")
     assert (named(edge), support) == (worst, [])
 
+    [(_, fact, _, *about)] = saved("suspects")
+    assert (named(fact), about) == (("Bob", "born_in", "York"), [0.7, ["Odd."], None])
     assert saved("rules") == [("born_in ∧ ^capital ⇒ from", 0.75, 3, 0.5)]
     [(*about, [(_, edge, _)])] = saved("composed_relations")
     assert (about, named(edge)) == (["native_of", ["born_in", "^capital"], "network", 1], composed)

@@ -47,7 +47,10 @@ def test_it_writes_the_hidden_facts_with_reasons_that_are_in_the_graph(cli, driv
         assert edge["why"] and edge["source"] == "complete" and edge["run"] == done["run"]
         assert {fact for walk in edge["evidence"] for fact in cited(walk)} <= set(shown)
     nationality = next(edge for edge in written if edge["relation"] == "nationality")
-    assert any("born_in ∧ located_in ⇒ nationality" in reason for reason in nationality["why"])
+    assert any(
+        " born in city" in reason and "That pattern is right" in reason
+        for reason in nationality["why"]
+    )
     assert {row["relation"] for row in done["relations"]} >= {"nationality", "spouse"}
     methods = {row["method"] for row in done["audit"]["precision"]}
     assert methods == {"kgstore", "missing reverse", "most popular", "rules alone"}
@@ -214,3 +217,15 @@ def test_a_mistake_gets_one_line_and_changes_nothing(cli, driver, tmp_path, coun
     file = write(tmp_path / "world.tsv", world()[:count])
     assert one_line_error(cli("complete", file, *options), *words)
     assert node_count(driver) == 0
+
+
+def test_new_only_prints_what_the_last_run_did_not_list(cli, workspace, tmp_path):
+    quick = *FAST, "--new-only", "--relation", "nationality"
+    first = cli.json("complete", write(tmp_path / "facts.tsv", split()[0]), *quick, "--top", 5)
+    assert len(first["edges"]) == first["candidates"] == 5
+    cli.json("clear")
+    second = cli.json("complete", *quick, "--top", 8)
+    assert len(second["edges"]) == 3 and len(workspace.store.candidates()) == 8
+    assert not set(triples(first["edges"])) & set(triples(second["edges"]))
+    (workspace.home / "kgstore-listed.json").unlink()
+    assert "Of 8 edges, 0 were not in the last" in cli("complete", *quick, "--top", 8).stdout

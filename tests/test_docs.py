@@ -44,6 +44,7 @@ def test_the_demo_finds_its_hidden_facts_and_keeps_to_a_server_of_its_own(demo):
     assert demo.users["nodes"] == [] and demo.done["home"] == str(demo.home)
     assert demo.done["recovered_in_best_100"] >= 85
     assert demo.done["recovered"] > demo.done["hidden"] / 2
+    assert demo.done["planted_found"] > demo.done["planted"] / 2
 
 
 @pytest.mark.parametrize(

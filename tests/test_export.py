@@ -14,7 +14,8 @@ from test_reading import AWKWARD, rows
 
 from kgstore.errors import KgstoreError
 from kgstore.files import read_facts, read_review, read_triples
-from kgstore.files.writing import write_candidates, write_embeddings, write_facts
+from kgstore.files.review import review_table
+from kgstore.files.writing import write_embeddings, write_facts, write_for_review
 from kgstore.graph import Graph
 from kgstore.records import Candidate
 
@@ -85,7 +86,7 @@ def test_a_refused_export_leaves_the_old_file(tmp_path, name, message):
 
 def test_no_csv_holds_a_formula(tmp_path):
     write_facts(tmp_path / "facts.csv", Graph.from_facts(FACTS))
-    write_candidates(tmp_path / "candidates.csv", CANDIDATES)
+    write_for_review(tmp_path / "candidates.csv", review_table(CANDIDATES))
     write_embeddings(tmp_path / "vectors.csv", AWKWARD, np.ones((len(AWKWARD), 2), np.float32))
     for path in tmp_path.iterdir():
         found = {cell for row in cells(path) for cell in row}
@@ -95,7 +96,7 @@ def test_no_csv_holds_a_formula(tmp_path):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_candidates_read_back_undecided(tmp_path, format):
-    write_candidates(tmp_path / f"out.{format}", CANDIDATES)
+    write_for_review(tmp_path / f"out.{format}", review_table(CANDIDATES))
     review = read_review(tmp_path / f"out.{format}")
     assert (review.accepted, review.rejected, review.undecided) == ([], [], FACTS)
 
@@ -103,7 +104,7 @@ def test_candidates_read_back_undecided(tmp_path, format):
 @pytest.mark.parametrize("separator", ",;\t")
 def test_decisions_survive_a_spreadsheet(tmp_path, separator):
     path = tmp_path / "review.csv"
-    write_candidates(path, CANDIDATES)
+    write_for_review(path, review_table(CANDIDATES))
     header, *table = cells(path)
     rewritten = {"007": "7", "1e5": "1.00E+05", "'=1+1": "=1+1"}
     table = [[rewritten.get(cell, cell) for cell in row] for row in table]
@@ -124,7 +125,7 @@ def test_decisions_survive_a_spreadsheet(tmp_path, separator):
 )
 def test_a_doubtful_review_is_refused(tmp_path, column, value, message):
     path = tmp_path / "review.csv"
-    write_candidates(path, [Candidate("a", "r", "12", 1.0, 0.5)] * 2)
+    write_for_review(path, review_table([Candidate("a", "r", "12", 1.0, 0.5)] * 2))
     header, first, second = cells(path)
     first[header.index("decision")], second[header.index(column)] = "accept", value
     resave(path, [header, first, second])

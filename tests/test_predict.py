@@ -90,7 +90,7 @@ def test_explain_gives_rules_or_says_that_it_has_none(cli):
 
     wrong_kind = cli.json("explain", "city1", "spouse", "person5")
     assert wrong_kind["confidence"] < 0.01 and "not the kind of entity" in wrong_kind["why"][0]
-    assert "only the embedding" in wrong_kind["why"][-1]
+    assert "No pattern of facts implies it" in wrong_kind["why"][-1]
     assert [walk["kind"] for walk in wrong_kind["evidence"]] == ["similar"]
     assert set(cited(wrong_kind["evidence"][0])) <= set(SHOWN)
     loop = cli.json("explain", "person0", "spouse", "person0")

@@ -110,7 +110,7 @@ def test_reasons_name_the_properties_and_quote_only_common_values():
         assert words in text
     assert "The passport of person" in text and "is type " in text
     liked = [edge for edge in explained(*fitted()) if edge.relation == "likes"]
-    assert all("⇒" not in edge.why[0] for edge in liked[:20])  # no weak rule comes first
+    assert all(" born in " not in edge.why[0] for edge in liked[:20])  # no weak rule comes first
     assert "friends" not in text and "1990" not in text
 
 

@@ -84,7 +84,7 @@ class Commands(RuleBasedStateMachine):
 
     @rule(edges=some_edges)
     def remove(self, edges):
-        done = review.remove(self.workspace, file=self.frame(edges), write=True)
+        done = review.judge(self.workspace, "remove", file=self.frame(edges), write=True)
         removed = {edge: self.facts.pop(edge) for edge in edges & self.facts.keys()}
         assert done.edges == self.ids(removed)
         self.record(done.batch, Batch(standing=len(removed), removed=removed))

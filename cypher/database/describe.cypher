@@ -10,6 +10,8 @@ CALL () {
   UNION ALL MATCH (n:KgRun) RETURN count(n) AS own
   UNION ALL MATCH (n:KgRejection) RETURN count(n) AS own
   UNION ALL MATCH (n:KgReview) RETURN count(n) AS own
+  UNION ALL MATCH (n:KgSuspect) RETURN count(n) AS own
+  UNION ALL MATCH (n:KgConfirmation) RETURN count(n) AS own
   UNION ALL MATCH (n:KgBatch) RETURN count(n) AS own
   UNION ALL MATCH (n:KgRemoval) RETURN count(n) AS own
   UNION ALL MATCH (n:KgRemovedEntity) RETURN count(n) AS own

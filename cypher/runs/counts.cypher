@@ -7,4 +7,4 @@ RETURN COUNT {
          RETURN head
        } AS candidates,
        COUNT { (:KgRun) } AS runs, COUNT { (:KgRule) } AS rules,
-       COUNT { (:KgRejection) } AS rejections
+       COUNT { (:KgRejection) } AS rejections, COUNT { (:KgSuspect) } AS suspects

@@ -25,9 +25,14 @@ class FrameTable(Table):
     def batches(
         self, body: Body, columns: Sequence[int], ids: Collection[int]
     ) -> Iterator[pd.DataFrame]:
+        return (text for text, _ in self.whole_batches(body, columns, ids))
+
+    def whole_batches(
+        self, body: Body, columns: Sequence[int], ids: Collection[int]
+    ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         for start in range(0, len(self._frame), BATCH_ROWS):
-            part = self._frame.iloc[start : start + BATCH_ROWS, list(columns)]
-            yield as_text(self, part, columns, ids, start)
+            part = self._frame.iloc[start : start + BATCH_ROWS]
+            yield as_text(self, part.iloc[:, list(columns)], columns, ids, start), part
 
     def values(self, column: int) -> Sequence[object]:
         return self._frame.iloc[:, column].tolist()
@@ -35,7 +40,7 @@ class FrameTable(Table):
 
 def top_rows(sample: pd.DataFrame) -> list[Row]:
     rows: list[Iterable[object]] = [sample.columns, *sample.itertuples(index=False)]
-    return [Row(at, [_text(cell) for cell in row]) for at, row in enumerate(rows)]
+    return [Row(at, [cell_text(cell) for cell in row]) for at, row in enumerate(rows)]
 
 
 def as_text(
@@ -47,7 +52,7 @@ def as_text(
         if not plain and column in ids:
             _require_exact(table, name, values.dropna())
         text[column] = (
-            (values if plain else values.astype(object).map(_text)).astype(TEXT).fillna("")
+            (values if plain else values.astype(object).map(cell_text)).astype(TEXT).fillna("")
         )
     return pd.DataFrame(text)
 
@@ -68,7 +73,7 @@ def _is_whole(number: float | np.floating) -> bool:
     return bool(abs(float(number)) < _LARGEST_EXACT_FLOAT and number % 1 == 0)
 
 
-def _text(value: object) -> str:
+def cell_text(value: object) -> str:
     """Whole numbers become floats beside a gap, and old writers store text as bytes."""
     if isinstance(value, str):
         return value
@@ -78,7 +83,7 @@ def _text(value: object) -> str:
             return str(UUID(bytes=value)) if len(value) == _UUID_BYTES else value.hex()
         return text
     if isinstance(value, list | tuple | np.ndarray):
-        return "|".join(map(_text, value))
+        return "|".join(map(cell_text, value))
     if isinstance(value, float | np.floating) and _is_whole(value):
         return str(int(value))
     return "" if types.is_scalar(value) and pd.isna(value) else str(value)

@@ -23,12 +23,15 @@ def is_sparql(body: Body) -> bool:
 
 def unwrapped(found: Collection, layout: Layout, batch: pd.DataFrame) -> pd.DataFrame:
     """The rows that join two entities, without what a tool has put around every value."""
-    cells = layout.body.header.cells
-    if GUARD_COLUMN in cells:
-        return batch.apply(unguard)
-    if layout.edges:
+    if layout.edges and GUARD_COLUMN not in layout.body.header.cells:
         batch = _without_literals(found, layout.body, layout.edges, batch)
-    if is_sparql(layout.body):
+    return bare(layout.body, batch)
+
+
+def bare(body: Body, batch: pd.DataFrame) -> pd.DataFrame:
+    if GUARD_COLUMN in (cells := body.header.cells):
+        return batch.apply(unguard)
+    if is_sparql(body):
         return _replaced(_replaced(batch, r"^<(.*)>$"), r'^"(.*)"(?:@[\w-]+|\^\^<.*>)?$')
     if any(re.fullmatch(r"type\(\w+\)", cell) for cell in cells):  # Neo4j Browser
         return _replaced(batch, r'^"(.*)"$')

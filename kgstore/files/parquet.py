@@ -54,7 +54,17 @@ class ParquetTable(Table):
     def batches(
         self, body: Body, columns: Sequence[int], ids: Collection[int]
     ) -> Iterator[pd.DataFrame]:
-        names, start = [self._names[column] for column in columns], 0
+        return (text for text, _ in self._batches(columns, ids, columns))
+
+    def whole_batches(
+        self, body: Body, columns: Sequence[int], ids: Collection[int]
+    ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+        return self._batches(columns, ids, range(len(self._names)))
+
+    def _batches(
+        self, columns: Sequence[int], ids: Collection[int], read: Sequence[int]
+    ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+        (texts, names), start = ([self._names[at] for at in own] for own in (columns, read)), 0
         for part in self._parts:
             with _opened(part) as file:
                 stored = [name for name in names if name in file.schema_arrow.names]
@@ -63,15 +73,15 @@ class ParquetTable(Table):
                 # The footer gives each column's size, so a huge value is refused unread.
                 for group in range(file.num_row_groups):
                     for name, (size, count) in _sizes(file, group).items():
-                        if name in stored:
+                        if name in texts:
                             self._refuse_size(name, size // count // 4)  # pages add statistics
                 for batch in file.iter_batches(_BATCH_ROWS, columns=stored, use_threads=False):
                     for name, values in zip(batch.schema.names, batch.columns, strict=True):
-                        if pa.types.is_dictionary(values.type):
+                        if name in texts and pa.types.is_dictionary(values.type):
                             lengths = pc.binary_length(values.dictionary)
                             self._refuse_size(name, pc.max(lengths).as_py() or 0)
                     rows = _with_partition(_frame(batch), part)[names]
-                    yield as_text(self, rows, columns, ids, start)
+                    yield as_text(self, rows[texts], columns, ids, start), rows
                     start += len(rows)
 
     def values(self, column: int) -> Sequence[object]:

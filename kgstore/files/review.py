@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Unpack
+from typing import Any, Unpack
 from urllib.parse import quote, unquote
 
 import pandas as pd
@@ -24,13 +24,20 @@ from kgstore.files.table import TEXT, Body, Table, question, quoted
 from kgstore.files.triples import better_order, read_triples, respelled
 from kgstore.files.vocabulary import Header, word
 from kgstore.graph import Graph
-from kgstore.records import Candidate, Triple
+from kgstore.records import Candidate, NamedEdge, Suspect, Triple
 
 _ACCEPT = {"accept", "accepted", "yes", "y", "true", "1"}
 _REJECT = {"reject", "rejected", "no", "n", "false", "0"}
-_PLAIN_WORDS = {"accept": True, "accepted": True, "reject": False, "rejected": False}
+_PLAIN_WORDS = {
+    **{own: own for own in ("accept", "reject", "keep", "remove", "replace")},
+    **{"accepted": "accept", "rejected": "reject", "kept": "keep"},
+    **{"removed": "remove", "replaced": "replace"},
+}
+_DECISIONS = dict.fromkeys(_ACCEPT, "accept") | dict.fromkeys(_REJECT, "reject") | _PLAIN_WORDS
+_GROUPS = ("accepted", "rejected", "undecided", "kept", "removed", "replaced")
 _NAMES = [f"{column}_name" for column in COLUMNS]
 _EXPORTED = ["rank", *COLUMNS, *_NAMES, "confidence", "score", "why", "decision", "key"]
+_OF_SUSPECTS = ["rank", *COLUMNS, *_NAMES, "doubt", "instead", "why", "decision", "key"]
 _KEY_PREFIX = "edge:"
 # What a spreadsheet rewrites: 007, 1e5, 1/2, a long number, TRUE, and genes such as SEPT2.
 _FRAGILE = re.compile(
@@ -51,28 +58,43 @@ class Review:
     rejected: list[Triple] = field(default_factory=list)
     undecided: list[Triple] = field(default_factory=list)  # blank, or the file has no such column
     places: tuple[int, ...] = ()  # of the head, relation and tail, if no header names them
+    kept: list[Triple] = field(default_factory=list)  # these three are facts, and not candidates
+    removed: list[Triple] = field(default_factory=list)
+    replaced: list[Triple] = field(default_factory=list)
+
+    @property
+    def decided(self) -> dict[str, list[Triple]]:
+        facts = {"keep": self.kept, "remove": self.removed, "replace": self.replaced}
+        return {"accept": self.accepted, "reject": self.rejected} | facts
 
     def checked(self, graph: Callable[[], Graph]) -> "Review":
         """With the graph's spellings. Refused if its columns seem to be in another order."""
-        groups = self.accepted, self.rejected, self.undecided
-        rows = [row for group in groups for row in group]
+        groups = {name: getattr(self, name) for name in _GROUPS}
+        rows = [row for group in groups.values() for row in group]
         if self.places and rows and (order := better_order(graph(), rows)):
             answer = {columns_option(*(self.places[at] for at in order)): "to read them so"}
             doubt = f"{self.source}: its columns fit the graph only in another order"
             raise KgstoreError(question(doubt, rows, answer))
         if not any(may_vary(id_) for row in rows for id_ in row):
             return self
-        accepted, rejected, undecided = (respelled(graph(), own, None) for own in groups)
-        return replace(self, accepted=accepted, rejected=rejected, undecided=undecided)
+        spelled: dict[str, Any] = {
+            name: respelled(graph(), own, None) for name, own in groups.items()
+        }
+        return replace(self, **spelled)
 
     @property
     def is_plain(self) -> bool:
         """Whether it is only a list of triples, so that every row is meant."""
-        return not (self.other_columns or self.accepted or self.rejected)
+        return not (self.other_columns or any(self.decided.values()))
 
     def require_marks(self) -> None:
-        if self.accepted or self.rejected:
+        if any(self.decided.values()):
             return
+        if "doubt" in self.other_columns:
+            raise KgstoreError(
+                f"{self.source}: no row has a decision, so nothing was changed. Write keep, remove "
+                "or replace in the column named decision."
+            )
         unknown = [name for name in self.other_columns if name not in _EXPORTED]
         rename = f" If they are in {quoted(unknown)}, rename that column." if unknown else ""
         raise KgstoreError(
@@ -81,32 +103,53 @@ class Review:
             "`reject` only the columns head, relation and tail."
         )
 
-    def facts(self) -> list[Triple]:
+    def facts(self, verdict: str = "remove") -> list[Triple]:
         """Every row of a list of facts, provided that no column could say which are meant."""
         others = [name for name in self.other_columns if name not in _NAMES]
-        if others or self.accepted or self.rejected:
-            columns = quoted(others or ["decision"])
+        if others or any(self.decided.values()):
+            columns, done = (
+                quoted(others or ["decision"]),
+                "kept" if verdict == "keep" else f"{verdict}d",
+            )
             raise KgstoreError(
-                f"{self.source}: every row would be removed, whatever {columns} says of it. Keep "
-                "just the rows that you mean, and only their head, relation and tail."
+                f"{self.source}: every row would be {done}, whatever {columns} says of it. Keep "
+                "just the rows that you mean, and only their head, relation and tail, or apply the "
+                "file's decisions with `kgstore review`."
             )
         return self.undecided
 
 
 def review_table(candidates: Sequence[Candidate]) -> pd.DataFrame:
-    """A row for each candidate. `key` repeats its ids in a form that no spreadsheet alters."""
+    return _table(candidates, [(edge.confidence, edge.score) for edge in candidates], _EXPORTED)
+
+
+def suspects_table(suspects: Sequence[Suspect]) -> pd.DataFrame:
+    instead = (_names(own.instead) if own.instead else () for own in suspects)
+    figures = [(own.doubt, " ".join(n)) for own, n in zip(suspects, instead, strict=True)]
+    return _table(suspects, figures, _OF_SUSPECTS)
+
+
+def _table(
+    edges: Sequence[Candidate | Suspect], figures: Sequence[Sequence[object]], titles: list[str]
+) -> pd.DataFrame:
+    """`key` repeats an edge's ids in a form that no spreadsheet alters."""
     rows = [
         (
-            *(rank, edge.head, edge.relation, edge.tail),
-            edge.head_name or edge.head,
-            edge.relation_name or edge.relation,
-            edge.tail_name or edge.tail,
-            *(edge.confidence, edge.score, " ".join(" | ".join(edge.why).split()), ""),
+            *(rank, edge.head, edge.relation, edge.tail, *_names(edge), *own),
+            *(" ".join(" | ".join(edge.why).split()), ""),
             _KEY_PREFIX + "|".join(map(quote, (edge.head, edge.relation, edge.tail))),
         )
-        for rank, edge in enumerate(candidates, 1)
+        for rank, (edge, own) in enumerate(zip(edges, figures, strict=True), 1)
     ]
-    return pd.DataFrame(rows, columns=_EXPORTED)
+    return pd.DataFrame(rows, columns=titles)
+
+
+def _names(edge: Candidate | NamedEdge) -> Triple:
+    return (
+        edge.head_name or edge.head,
+        edge.relation_name or edge.relation,
+        edge.tail_name or edge.tail,
+    )
 
 
 def read_review(source: Source, **reading: Unpack[Reading]) -> Review:
@@ -152,28 +195,32 @@ def _read(table: Table, options: ReadOptions) -> tuple[Review, list[tuple[str, "
     notes = [at for at in others if at != places[3] and body.title(at) not in _NAMES]
     guessed = () if body.header.ends() or options.columns else tuple(places[:3])
     review = Review(table.name, tuple(map(body.title, others)), places=guessed)
-    decided: dict[Triple, bool] = {}
+    decided: dict[Triple, str] = {}
     rows = cells.reindex(columns=[*cells, -1], fill_value="")[places + notes].itertuples()
     for number, head, relation, tail, decision, key, *remarks in rows:
         edge = _restore(table, number, (head, relation, tail), key)
-        if decision and decision.casefold() not in _ACCEPT | _REJECT:
-            message = f"{quoted([decision])} is no decision. Write accept, reject or nothing."
+        meant = _DECISIONS.get(decision.casefold())
+        # Of a suspect, "yes" could mean that the fact is right, or that the suspicion is.
+        of_suspects = {"doubt", "instead"} <= {*body.header.cells}
+        if decision and (not meant or (of_suspects and meant in ("accept", "reject"))):
+            words = "keep, remove, replace" if of_suspects else "accept, reject"
+            message = f"{quoted([decision])} is no decision. Write {words} or nothing."
             raise table.error(message, number)
-        accepted = decision.casefold() in _ACCEPT if decision else None
         for at, remark in zip(notes, remarks, strict=True):
-            if _PLAIN_WORDS.get(remark.casefold(), accepted) != accepted:
+            said = _PLAIN_WORDS.get(remark.casefold(), meant)
+            if said != meant and of_suspects != (said in ("accept", "reject")):
                 raise table.error(
                     f"{body.title(at)!r} says {remark}, but only the first column named decision "
                     "is read. Rename it, or move its decisions there.",
                     number,
                 )
-        if accepted is None:
+        if meant is None:
             review.undecided.append(edge)
             continue
         if edge not in decided:
-            (review.accepted if accepted else review.rejected).append(edge)
-        if decided.setdefault(edge, accepted) != accepted:
-            message = f"{quoted(edge)} is both accepted and rejected. Keep one of the rows."
+            review.decided[meant].append(edge)
+        if (first := decided.setdefault(edge, meant)) != meant:
+            message = f"{quoted(edge)} is marked both {first} and {meant}. Keep one of the rows."
             raise table.error(message, number)
     return review, [(body.title(at), cells[at]) for at in others]
 

@@ -97,6 +97,13 @@ class Table(ABC):
         Those that hold `ids` must come out exactly.
         """
 
+    def whole_batches(
+        self, body: Body, columns: Sequence[int], ids: Collection[int]
+    ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+        """In place of `batches`: each of those, and beside it every column as it is stored."""
+        for batch in self.batches(body, range(body.width), ids):
+            yield batch[list(columns)], batch
+
     def values(self, column: int) -> Sequence[object]:
         raise NotImplementedError
 

@@ -52,6 +52,16 @@ def collect_table(table: Table, layout: Layout, options: ReadOptions) -> Collect
     return found
 
 
+def triples_of(body: Body, edges: Edges, batch: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
+    ends, kinds = (edges.head, edges.tail), kinds_of_ends(body, edges, batch, options)
+    heads, tails = (_ids(body, end, batch, kind) for end, kind in zip(ends, kinds, strict=True))
+    if isinstance(edges.relation, str):
+        relations = pd.Series(edges.relation, batch.index, dtype=TEXT)
+    else:
+        relations = batch[edges.relation.id]
+    return pd.concat([heads, relations, tails], axis=1, keys=COLUMNS)
+
+
 def _titles(layout: Layout) -> tuple[str, ...]:
     title = layout.body.title
     if edges := layout.edges:
@@ -67,13 +77,10 @@ def _add_edges(
     found: Collection, body: Body, edges: Edges, batch: pd.DataFrame, options: ReadOptions
 ) -> None:
     ends, kinds = (edges.head, edges.tail), kinds_of_ends(body, edges, batch, options)
-    heads, tails = (_ids(body, end, batch, kind) for end, kind in zip(ends, kinds, strict=True))
-    if isinstance(edges.relation, str):
-        relations = pd.Series(edges.relation, batch.index, dtype=TEXT)
-    else:
-        relations = batch[edges.relation.id]
+    facts = triples_of(body, edges, batch, options)
+    heads, relations, tails = (facts[name] for name in COLUMNS)
+    if not isinstance(edges.relation, str):
         _remember(found.relation_names, relations, *(batch[at] for at in edges.relation.names))
-    facts = pd.concat([heads, relations, tails], axis=1, keys=COLUMNS)
     undirected = (
         None if edges.direction is None else batch[edges.direction].str.lower() == "undirected"
     )

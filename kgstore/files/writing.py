@@ -1,37 +1,32 @@
 """Writing facts, candidates and embeddings, each file whole or not at all."""
 
-import gzip
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from io import BufferedIOBase
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from kgstore.atomic import replacing
 from kgstore.errors import KgstoreError
 from kgstore.facts import COLUMNS
 from kgstore.files.rdf import write_ntriples
-from kgstore.files.review import review_table
-from kgstore.files.spreadsheet import GUARD_COLUMN, guard
+from kgstore.files.sinks import as_cells, creating, write_table
+from kgstore.files.spreadsheet import GUARD_COLUMN, guard, inert
 from kgstore.files.streams import extension
 from kgstore.files.table import TEXT, quoted
 from kgstore.files.values import typed_column
 from kgstore.graph import Graph
 from kgstore.properties import Point, Value, as_text, escaped
-from kgstore.records import Candidate
 
-TABLE_FORMATS = (".tsv", ".csv", ".parquet")
+TEXT_FORMATS = (".tsv", ".csv")
+TABLE_FORMATS = (*TEXT_FORMATS, ".parquet")
 FACT_FORMATS = (*TABLE_FORMATS, ".nt")
-
-_CELLS_AT_ONCE = 1_000_000
+ROW_FORMATS = (*TABLE_FORMATS, ".json")
 
 
 def check_target(path: Path, formats: Sequence[str]) -> str:
@@ -48,7 +43,7 @@ def write_facts(path: Path, graph: Graph, *, with_names: bool = False) -> None:
     """Write facts so that `read_facts` gives the same ones, or refuse the format."""
     format = check_target(path, FACT_FORMATS)
     if format == ".nt":
-        with _creating(path) as stream:
+        with creating(path) as stream:
             write_ntriples(stream, graph)
         return
     _refuse_lossy(format, [*graph.entities, *graph.relations])
@@ -67,7 +62,7 @@ def write_facts(path: Path, graph: Graph, *, with_names: bool = False) -> None:
         frame[f"{column}_name"] = _looked_up(frame[column], known)
     if format == ".csv" and not (guarded := frame.apply(guard)).equals(frame):
         frame = guarded.assign(**{GUARD_COLUMN: "'"})
-    _write_table(path, frame)
+    write_table(path, [frame])
 
 
 def write_nodes(path: Path, graph: Graph) -> None:
@@ -93,11 +88,9 @@ def write_nodes(path: Path, graph: Graph) -> None:
     if format == ".tsv" and any(frame[name].str.contains(r"[\t\r\n]").any() for name in frame):
         raise KgstoreError("A property holds a tab or a line break. Use .csv or .parquet.")
     if format == ".csv":
-        texts = frame.apply(
-            lambda cells: cells.where(cells.str.fullmatch(r"-[\d.]+"), guard(cells))
-        )
+        texts = inert(frame, format)
         frame = frame if texts.equals(frame) else texts.assign(**{GUARD_COLUMN: "'"})
-    _write_table(path, frame)
+    write_table(path, [frame])
 
 
 def _property_column(values: Sequence[Value | None], format: str) -> "pd.Series[Any]":
@@ -114,16 +107,27 @@ def _property_column(values: Sequence[Value | None], format: str) -> "pd.Series[
     return texts if format == ".parquet" else texts.fillna("")
 
 
-def write_candidates(path: Path, candidates: Sequence[Candidate]) -> None:
+def write_for_review(path: Path, frame: pd.DataFrame) -> None:
     """Write a table to review in a spreadsheet, which `read_review` reads back."""
     format = check_target(path, TABLE_FORMATS)
-    frame = review_table(candidates)
-    if format != ".parquet":
-        for column in frame.columns.drop(["rank", "confidence", "score"]):
-            cells = guard(frame[column].astype(TEXT))
-            # A spreadsheet takes a leading quote in a TSV to open a field, and runs on into more.
-            frame[column] = cells.mask(cells.str.startswith('"') & (format == ".tsv"), "'" + cells)
-    _write_table(path, frame, for_excel=format == ".csv")
+    write_table(
+        path, [frame if format == ".parquet" else inert(frame, format)], for_excel=format == ".csv"
+    )
+
+
+def write_rows(path: Path, batches: Iterable[pd.DataFrame], *, guarded: bool) -> None:
+    """Write rows as they come. `guarded` says whether any of them `needs_guard`."""
+    format = check_target(path, ROW_FORMATS)
+    if format in TEXT_FORMATS:
+        batches = (
+            inert(as_cells(frame), format) if guarded else as_cells(frame) for frame in batches
+        )
+        batches = (frame.assign(**{GUARD_COLUMN: "'"}) if guarded else frame for frame in batches)
+    write_table(path, batches, for_excel=format == ".csv")
+
+
+def needs_guard(frame: pd.DataFrame, format: str) -> bool:
+    return format in TEXT_FORMATS and not inert(cells := as_cells(frame), format).equals(cells)
 
 
 def write_embeddings(path: Path, entities: Sequence[str], vectors: NDArray[np.float32]) -> None:
@@ -133,7 +137,7 @@ def write_embeddings(path: Path, entities: Sequence[str], vectors: NDArray[np.fl
     frame = pd.DataFrame(vectors, columns=[f"d{at}" for at in range(vectors.shape[1])], copy=False)
     ids = pd.Series(list(entities), dtype=TEXT)
     frame.insert(0, "entity", guard(ids) if format == ".csv" else ids)
-    _write_table(path, frame)
+    write_table(path, [frame])
 
 
 def _looked_up(ids: "pd.Series[str]", names: Mapping[str, str]) -> "pd.Series[str]":
@@ -150,43 +154,3 @@ def _refuse_lossy(format: str, identifiers: Sequence[str]) -> None:
             raise KgstoreError(
                 f"The white space in {quoted([text])} would not survive in {format}. Use .parquet."
             )
-
-
-def _write_table(path: Path, frame: pd.DataFrame, *, for_excel: bool = False) -> None:
-    with _creating(path) as stream:
-        if extension(path) == ".parquet":
-            frame.to_parquet(stream, index=False)
-            return
-        separator = "," if extension(path) == ".csv" else "\t"
-        # Without a byte-order mark, Excel reads a CSV in the machine's legacy encoding.
-        titles = _fields(
-            pa.chunked_array([guard(pd.Series(frame.columns, dtype=TEXT)).tolist()]), separator
-        )
-        header = separator.join(titles.to_pylist()) + "\n"
-        stream.write(header.encode("utf-8-sig" if for_excel else "utf-8"))
-        step = max(_CELLS_AT_ONCE // frame.shape[1], 1)
-        for start in range(0, len(frame), step):
-            table = pa.Table.from_pandas(frame.iloc[start : start + step], preserve_index=False)
-            fields = [_fields(column, separator) for column in table.columns]
-            lines = pc.binary_join_element_wise(*fields, separator, null_handling="replace")
-            stream.write(("\n".join(lines.to_pylist()) + "\n").encode())
-
-
-def _fields(column: pa.ChunkedArray, separator: str) -> pa.ChunkedArray:
-    text = column.cast(pa.string())
-    if pa.types.is_floating(column.type):
-        return text
-    if separator == "\t":
-        return pc.replace_substring_regex(text, r"[\t\r\n]", " ")
-    enclosed = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(text, r'[",;\t\r\n]|^#'), enclosed, text)
-
-
-@contextmanager
-def _creating(path: Path) -> Iterator[BufferedIOBase]:
-    with replacing(path) as partial, partial.open("wb") as stream:
-        if path.suffix.lower() != ".gz":
-            yield stream
-            return
-        with gzip.GzipFile(path.stem, "wb", compresslevel=6, fileobj=stream, mtime=0) as zipped:
-            yield zipped

@@ -9,7 +9,7 @@ from typing import Literal
 
 from kgstore.store.view import View
 
-Change = Literal["accepted", "rejected", "added", "removed"]
+Change = Literal["accepted", "rejected", "added", "removed", "kept"]
 REPLACE = "replace"  # the request of every `--replace`
 
 
@@ -26,6 +26,7 @@ class Batch:
     rejected: int = 0
     added: int = 0
     removed: int = 0
+    kept: int = 0
 
 
 def stored_batches(view: View) -> list[Batch]:

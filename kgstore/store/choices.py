@@ -19,7 +19,7 @@ ByLabel = dict[str, list[str]]
 
 RECORD_LABELS = {
     *("KgStore", "KgRelation", "KgRule", "KgRun", "KgRejection", "KgReview"),
-    *("KgBatch", "KgRemoval", "KgRemovedEntity"),
+    *("KgBatch", "KgRemoval", "KgRemovedEntity", "KgSuspect", "KgConfirmation"),
 }
 _OPTIONS = {"keys": "--key", "names": "--name-property", "ignored": "--ignore"}
 

@@ -1,7 +1,7 @@
 """Candidates, runs and rules as Neo4j properties, which hold no maps and no nested lists."""
 
 import json
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import asdict
 from typing import Any
 
@@ -25,7 +25,7 @@ def candidate_properties(
         "assumed_missing": run.settings.get("missing"),
         "rank": rank,
         "why": list(candidate.why),
-        "evidence": [json.dumps(asdict(walk), ensure_ascii=False) for walk in candidate.evidence],
+        "evidence": evidence_texts(candidate.evidence),
         "cited": [text for h, relation, t in facts for text in (h, type_of(relation), t)],
         "source": run.source,
         "run": run.id,
@@ -61,12 +61,20 @@ def to_candidate(head: str, tail: str, stored: Properties, names: dict[str, str]
         stored["score"],
         stored["confidence"],
         why=tuple(stored["why"]),
-        evidence=tuple(_evidence(**json.loads(text)) for text in stored["evidence"]),
+        evidence=to_evidence(stored["evidence"]),
         head_name=names.get(head, head),
         relation_name=stored["relation_name"],
         tail_name=names.get(tail, tail),
         model_confidence=stored.get("model_confidence"),
     )
+
+
+def evidence_texts(evidence: Iterable[Evidence]) -> list[str]:
+    return [json.dumps(asdict(walk), ensure_ascii=False) for walk in evidence]
+
+
+def to_evidence(texts: Iterable[str]) -> tuple[Evidence, ...]:
+    return tuple(_evidence(**json.loads(text)) for text in texts)
 
 
 def run_properties(run: Run) -> Properties:

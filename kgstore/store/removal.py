@@ -2,11 +2,11 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from secrets import token_hex
 
 from kgstore.records import Triple
-from kgstore.store import batches, review
+from kgstore.store import batches, review, suspects
 from kgstore.store.batches import Batch
 from kgstore.store.candidates import Proposals, take_candidates_of
 from kgstore.store.directions import reverses
@@ -39,10 +39,35 @@ def remove(
     view.run("review/delete_relationships", numbers=[row["number"] for row in found])
     removed = {distinct[row["place"]] for row in found}
     batches.count(view, batch, "removed", len(removed))
+    suspects.set_aside(view, removed, batch)
     absent = set(triples) - removed - reverses(removed, undirected)
     return Changes.of(
         (own for own in distinct if own in removed or own in absent), {"not a fact": absent}
     )
+
+
+def replace(view: View, replacements: Mapping[Triple, Triple | None], batch: Batch) -> Changes:
+    """Delete each fact, and accept the edge given for it, or else the one `check` suggested."""
+    stored = suspects.stored_suspects(view) if replacements else []
+    suggested = {own.triple: own.instead.triple for own in stored if own.instead}
+    suggested |= {(t, r, h): own for (h, r, t), own in suggested.items() if r in view.undirected}
+    wanted = {
+        fact: own for fact, given in replacements.items() if (own := given or suggested.get(fact))
+    }
+    rejected = {edge.triple for edge in review.rejected_edges(view)} if wanted else set()
+    barred, entities = rejected | reverses(rejected, view.undirected), view.entities.numbers
+    absent = replacements.keys() - review.existing_facts(view, [*replacements])
+    faults = {
+        "not a fact": absent,
+        "nothing is suggested in its place": replacements.keys() - wanted.keys() - absent,
+        "its replacement was rejected": {fact for fact, own in wanted.items() if own in barred},
+        END_GONE: {fact for fact, (h, _, t) in wanted.items() if not {h, t} <= entities.keys()},
+    }
+    if (changes := Changes.of(replacements, faults)).changed:
+        remove(view, changes.changed, batch)
+        added = [wanted[fact] for fact in changes.changed]
+        review.accept(view, added, batch, in_bulk=True, unproposed=True)
+    return changes
 
 
 def set_aside_unused(

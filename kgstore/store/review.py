@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Literal
 
@@ -51,7 +51,7 @@ class Changes:
     skipped: dict[str, list[Triple]]  # by reason
 
     @classmethod
-    def of(cls, triples: Iterable[Triple], skipped: dict[str, Set[Triple]]) -> "Changes":
+    def of(cls, triples: Iterable[Triple], skipped: Mapping[str, Set[Triple]]) -> "Changes":
         ordered = dict.fromkeys(triples)
         listed = {why: [t for t in ordered if t in group] for why, group in skipped.items()}
         return cls(
@@ -83,11 +83,14 @@ def existing_facts(view: View, triples: Sequence[Triple]) -> set[Triple]:
     return {triples[place] for place in places}
 
 
-def accept(view: View, triples: Sequence[Triple], batch: Batch, *, in_bulk: bool) -> Changes:
-    """Turn candidates into facts. A rejected candidate may be accepted after all."""
+def accept(
+    view: View, triples: Sequence[Triple], batch: Batch, *, in_bulk: bool, unproposed: bool = False
+) -> Changes:
+    """Turn candidates, or even `unproposed` edges, into facts. A rejection may be overruled."""
     facts = existing_facts(view, triples)
     wanted = set(triples) - facts
-    origins = take_candidates(view, wanted)
+    origins: Proposals = {triple: [] for triple in wanted if unproposed}
+    origins |= take_candidates(view, wanted)
     overruled = {e.triple: e for e in rejected_edges(view) if e.triple in wanted and e.run}
     view.run("review/unreject", numbers=[edge.number for edge in overruled.values()])
     origins |= {triple: edge.proposals for triple, edge in overruled.items()}

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from operator import sub
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from kgstore import properties
 from kgstore.cypher import statement
@@ -14,9 +14,19 @@ from kgstore.errors import UnknownNameError
 from kgstore.graph import Graph
 from kgstore.progress import log, progress_bar
 from kgstore.recalibration import Review
-from kgstore.records import Candidate, Rule, Run, Step, Triple
+from kgstore.records import Candidate, Rule, Run, Step, Suspect, Triple
 from kgstore.sampling import draw
-from kgstore.store import directions, feedback, reading, removal, review, runs, undo, walks
+from kgstore.store import (
+    directions,
+    feedback,
+    reading,
+    removal,
+    review,
+    runs,
+    suspects,
+    undo,
+    walks,
+)
 from kgstore.store.batches import Batch, stored_batches
 from kgstore.store.candidates import revise_candidates, stored_candidates
 from kgstore.store.choices import Choices, parse_choices, remember
@@ -46,6 +56,15 @@ class Counts:
     runs: int
     rules: int
     rejections: int
+    suspects: int = 0
+
+
+class Reviewed(NamedTuple):
+    accept: Changes
+    reject: Changes
+    keep: Changes
+    remove: Changes
+    replace: Changes
 
 
 class Store:
@@ -259,17 +278,42 @@ class Store:
         *,
         accept: Sequence[Triple] = (),
         reject: Sequence[Triple] = (),
+        keep: Sequence[Triple] = (),
+        remove: Sequence[Triple] = (),
+        replace: Mapping[Triple, Triple | None] | None = None,
         in_bulk: bool = False,
-    ) -> tuple[Changes, Changes]:
-        """Make both kinds of decision at once, and give what became of each.
+    ) -> Reviewed:
+        """Make every kind of decision at once, and give what became of each.
 
         Unless they were made `in_bulk`, with nobody looking, they recalibrate the other candidates.
         """
+        nothing = Changes([], {})
         with self._writing() as view:
-            accepted = review.accept(view, accept, batch, in_bulk=in_bulk)
-            rejected = review.reject(view, reject, batch, in_bulk=in_bulk)
-            feedback.recalibrate(view)
-            return accepted, rejected
+            done = Reviewed(
+                review.accept(view, accept, batch, in_bulk=in_bulk) if accept else nothing,
+                review.reject(view, reject, batch, in_bulk=in_bulk) if reject else nothing,
+                suspects.keep(view, keep, batch) if keep else nothing,
+                removal.remove(view, remove, batch) if remove else nothing,
+                removal.replace(view, replace, batch) if replace else nothing,
+            )
+            if accept or reject:
+                feedback.recalibrate(view)
+            return done
+
+    def write_suspects(self, found: Sequence[Suspect], scope: Scope) -> list[Suspect]:
+        with self._writing() as view:
+            return suspects.write_suspects(view, found, scope)
+
+    def suspects(self) -> list[Suspect]:
+        """The worst first."""
+        with self._reading() as view:
+            scope = reading.scope_of(view)
+            return [own for own in suspects.stored_suspects(view) if own.triple in scope]
+
+    def confirmations(self) -> set[Triple]:
+        """The facts that a reviewer has kept."""
+        with self._reading() as view:
+            return suspects.confirmed(view)
 
     def reviews(self) -> list[Review]:
         with self._reading() as view:
@@ -278,10 +322,6 @@ class Store:
     def feedback(self, run: str | None = None) -> Feedback:
         with self._reading() as view:
             return feedback.feedback(view, run)
-
-    def remove(self, batch: Batch, triples: Sequence[Triple]) -> Changes:
-        with self._writing() as view:
-            return removal.remove(view, triples, batch)
 
     def batches(self) -> list[Batch]:
         """Those that can be undone, newest first."""
@@ -301,7 +341,7 @@ class Store:
     def clear(
         self, *, run: str | None = None, rejections: bool = False, history: bool = False
     ) -> Counts:
-        """Delete one run, or every run and rule, and count what went. Facts always stay."""
+        """Delete one run, or every run, rule and suspect, and count what went. Facts stay."""
         if run is not None and run not in (known := [stored.id for stored in self.runs()]):
             raise UnknownNameError("run", run, known)
         with self._reading() as view:
@@ -314,6 +354,7 @@ class Store:
             runs.clear_runs(view, run, scope)
             if run is None:
                 view.run("runs/replace_rules", rules=[], relations=relations)
+                suspects.clear(view, scope, confirmations=rejections)
             if rejections:
                 runs.clear_rejections(view, run, scope)
                 feedback.recalibrate(view)

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from kgstore.errors import KgstoreError, UnknownNameError
 from kgstore.records import Triple
-from kgstore.store import batches, feedback, removal, review
+from kgstore.store import batches, feedback, removal, review, suspects
 from kgstore.store.batches import REPLACE, Batch
 from kgstore.store.review import Changes, Decided, Decision
 from kgstore.store.view import NO_LIMIT, View
@@ -19,10 +19,11 @@ STEP = 50_000  # facts in a transaction, which Neo4j holds in its heap
 class Undone:
     batch: str
     command: str
-    count: int  # of the edges in the three lists below
+    count: int  # of the edges in the four lists below
     deleted: list[Triple]  # facts that the batch had accepted or added
     unrejected: list[Triple]
     restored: list[Triple]  # facts that it had removed
+    unkept: list[Triple]  # facts that may be suspected again
     superseded: int  # edges that have been loaded, edited, decided or removed since, and so stay
     stranded: list[Triple]  # removed facts that have lost an end. The batch keeps them
 
@@ -70,6 +71,7 @@ def undo_batch(batch: Batch, writing: Callable[[], AbstractContextManager[View]]
                 removal.set_aside_unused(view, [edge.triple for edge in facts])
             if len(facts) < limit:
                 removal.restore_candidates(view, batch)
+                unkept = suspects.take_back(view, batch)
                 feedback.forget_reviews(view, lambda _, review: review["batch"] == batch.id)
                 feedback.recalibrate(view)
                 batches.reset(view, batch, removed=len(stranded))
@@ -78,10 +80,11 @@ def undo_batch(batch: Batch, writing: Callable[[], AbstractContextManager[View]]
     return Undone(
         batch.id,
         batch.command,
-        undone + len(restored),
+        undone + len(restored) + len(unkept),
         sorted(deleted),
         [edge.triple for edge in rejections],
         sorted(restored),
+        sorted(unkept),
         max(batch.accepted + batch.rejected + batch.added - undone, 0),
         sorted(stranded),
     )

@@ -1,19 +1,19 @@
-"""LightGBM, set up once for the ranker and the confidence."""
+"""LightGBM, set up once for every head."""
 
 import platform
 from collections.abc import Mapping, Sequence
 from math import sqrt
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from kgstore.adjacency import Doubles, Floats
+from kgstore.adjacency import Bools, Doubles, Floats, Ints
 from kgstore.errors import KgstoreError
-from kgstore.threads import free_threads
-
-if TYPE_CHECKING:
-    from kgstore.models.pipeline.config import TreeConfig
+from kgstore.logistic import Labels
+from kgstore.models.pipeline.config import TreeConfig
+from kgstore.models.pipeline.splits import FITTING_FOLDS
+from kgstore.threads import free_threads, in_parallel
 
 try:
     import lightgbm as lgb
@@ -27,11 +27,11 @@ except OSError as error:
 if platform.system() == "Darwin":
     lgb.basic._LIB.LGBM_SetMaxThreads(1)  # type: ignore[attr-defined]
 
-__all__ = ["apply_trees", "boost", "lgb"]
+__all__ = ["apply_folds", "apply_trees", "boost", "cross_fit", "lgb"]
 
 
 def boost(
-    config: "TreeConfig",
+    config: TreeConfig,
     examples: int,
     settings: Mapping[str, Any],
     data: tuple[lgb.Dataset, lgb.Dataset],
@@ -65,3 +65,41 @@ def apply_trees(trees: lgb.Booster, features: Floats) -> Doubles:
     if not len(features):
         return np.empty(0)
     return np.asarray(trees.predict(features, raw_score=True, num_threads=free_threads()))
+
+
+def cross_fit(
+    config: TreeConfig,
+    features: Floats,
+    start: Doubles,
+    labels: Labels,
+    folds: Ints,
+    settings: Mapping[str, Any],
+    deadline: float,
+) -> tuple[lgb.Booster, ...]:
+    """For each fold, trees that correct the log odds `start`, and that never saw that fold."""
+    if len(np.unique(folds)) < FITTING_FOLDS:
+        return ()
+    examples = int(labels.right.sum())
+    settings = {
+        **settings,
+        "metric": "None",
+        "min_data_in_leaf": int(config.leaf_size.of(examples)),
+    }
+
+    def grow(unseen: Bools) -> lgb.Booster:
+        train, check = (
+            lgb.Dataset(features[own], init_score=start[own]) for own in (~unseen, unseen)
+        )
+        fitting, checking = labels.where(~unseen), labels.where(unseen)
+        objective = {"objective": lambda scores, _: fitting.gradient(scores)}
+        metrics = [lambda scores, _: ("loss", checking.loss(scores), False)]
+        return boost(config, examples, {**settings, **objective}, (train, check), deadline, metrics)
+
+    return tuple(in_parallel(grow, (folds == fold for fold in range(FITTING_FOLDS))))
+
+
+def apply_folds(trees: Sequence[lgb.Booster], features: Floats, folds: Ints) -> Doubles:
+    scores = np.zeros(len(features))
+    for fold, own in enumerate(trees):
+        scores[folds == fold] = apply_trees(own, features[folds == fold])
+    return scores

@@ -8,15 +8,14 @@ from scipy.special import bdtrc
 
 from kgstore.adjacency import Bools, Doubles, Ints
 from kgstore.logistic import Labels, Prior, chance, fit_logistic, platt_scaling
-from kgstore.models.pipeline.boosting import boost, lgb
+from kgstore.models.pipeline.boosting import cross_fit
 from kgstore.models.pipeline.completeness import Completeness, Tally, estimate_completeness
 from kgstore.models.pipeline.confidence import TERMS, Confidence, EdgeFeatures
 from kgstore.models.pipeline.config import CalibrationConfig, TreeConfig
 from kgstore.models.pipeline.features import Signals
-from kgstore.models.pipeline.splits import AUDIT_FOLD, FITTING_FOLDS, folds
+from kgstore.models.pipeline.splits import AUDIT_FOLD, folds
 from kgstore.models.pipeline.validation import ValidationRun
 from kgstore.models.training.options import Training
-from kgstore.threads import in_parallel
 
 BY_RULES = {"support": 1.0, "far_support": 1.0, "against": -1.0}  # linear weights
 JITTER = 1e-6  # parts the edges that tie by those, which would otherwise go by their ids
@@ -139,22 +138,8 @@ def _fit_scores(
     }
     weights = fit_logistic(edges.terms, labels, list(priors.values())).tolist()
     head = replace(head, weights=dict(zip(TERMS, weights, strict=True)))
-    own_folds, examples, start = folds(edges.triples), int(labels.right.sum()), head.linear(edges)
-    if examples < config.min_examples or len(np.unique(own_folds)) < FITTING_FOLDS:
+    if labels.right.sum() < config.min_examples:
         return head
-    by_end = [-1 if column.role == "against" else int(column.increasing) for column in head.columns]
-    directions = [1] * (edges.features.shape[1] - 2 * len(by_end)) + 2 * by_end
-    settings = {"metric": "None", "monotone_constraints": directions, "seed": seed}
-    settings["min_data_in_leaf"] = int(trees.leaf_size.of(examples))
-
-    def grow(unseen: Bools) -> lgb.Booster:
-        train, check = (
-            lgb.Dataset(edges.features[own], init_score=start[own]) for own in (~unseen, unseen)
-        )
-        fitting, checking = labels.where(~unseen), labels.where(unseen)
-        objective = {"objective": lambda scores, _: fitting.gradient(scores)}
-        metrics = [lambda scores, _: ("loss", checking.loss(scores), False)]
-        return boost(trees, examples, settings | objective, (train, check), deadline, metrics)
-
-    unseen = (own_folds == fold for fold in range(FITTING_FOLDS))
-    return replace(head, trees=tuple(in_parallel(grow, unseen)))
+    settings = {"monotone_constraints": head.directions, "seed": seed}
+    examples = edges.features, head.linear(edges), labels, folds(edges.triples)
+    return replace(head, trees=cross_fit(trees, *examples, settings, deadline))

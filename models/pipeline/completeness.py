@@ -91,11 +91,19 @@ def estimate_completeness(
 
 def _odds(tally: Tally, held_out: float, config: CompletenessConfig) -> Doubles:
     """Each group's missing facts for each present one: as reported, and then as allowed for."""
+    below = posterior(tally, held_out, config).cumsum(1)
+    quantiles = LIKELIEST, LEAST, MOST, config.allowed_quantile
+    return np.column_stack([ODDS[(below >= quantile).argmax(1)] for quantile in quantiles])
+
+
+def posterior(tally: Tally, held_out: float, config: CompletenessConfig) -> Doubles:
+    """For each group, the chance of each of `ODDS`."""
     ratios, likelihoods = ODDS / held_out, np.zeros((len(tally.held_out), len(GRID)))
     for group in np.flatnonzero(tally.held_out.any(1)):
         likelihoods[group] = _evidence(tally.held_out[group], tally.others[group], ratios, config)
-    surest, evidence = _surest(tally, ratios, config)
-    likelihoods[surest] += evidence
+    if config.surest_deviation:
+        surest, evidence = _surest(tally, ratios, config)
+        likelihoods[surest] += evidence
     likelihoods = np.exp(likelihoods - likelihoods.max(1, keepdims=True)) @ _exceptions(config)
     # Relations with no evidence are all alike, and a graph may have thousands.
     distinct, back, counts = np.unique(
@@ -104,9 +112,7 @@ def _odds(tally: Tally, held_out: float, config: CompletenessConfig) -> Doubles:
         return_counts=True,
         axis=0,
     )
-    below = _pooled(distinct, counts, config)[back.ravel()].reshape(-1, len(GRID)).cumsum(1)
-    quantiles = LIKELIEST, LEAST, MOST, config.allowed_quantile
-    return np.column_stack([ODDS[(below >= quantile).argmax(1)] for quantile in quantiles])
+    return _pooled(distinct, counts, config)[back.ravel()].reshape(-1, len(GRID))
 
 
 def _log_likelihood(held_out: Doubles, others: Doubles, ratios: Doubles) -> Doubles:
@@ -134,6 +140,7 @@ def _evidence(
             knee = np.exp(config.knee_slope * (recalls[recalls <= end] - end))
             bent = ratios[:, None] * (1 + np.multiply.outer(config.knees, knee))[:, None]
             flat = logsumexp(_log_likelihood(*top, bent), 0, b=1 / len(config.knees))
+            flat[config.most_odds < ODDS] = -np.inf
             factor = min(flat.max() - logsumexp(rising, b=1 / rising.size), config.most_evidence)
             prior = np.log(config.plateau_odds / len(config.plateau_recalls))
             accounts.append(prior + factor + np.minimum(flat - flat.max(), limit))
@@ -188,6 +195,7 @@ def _pooled(likelihoods: Doubles, counts: Ints, config: CompletenessConfig) -> D
 def _prior(slight_weight: float, config: CompletenessConfig) -> Doubles:
     """Over the odds of the unlinked kind and of the linked."""
     one = np.where(config.slight > ODDS, slight_weight, 1) / (1 + ODDS) ** config.sparse_penalty
+    one *= np.where(config.most_odds < ODDS, TINY, 1)
     one = np.append(config.complete, (1 - config.complete) * one[1:] / one[1:].sum())
     both: Doubles = config.kinds_differ * np.outer(one, one)
     return both + (1 - config.kinds_differ) * np.diag(one)

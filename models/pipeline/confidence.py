@@ -1,6 +1,6 @@
 """Is this edge missing from the graph? A calibrated answer, comparable between queries."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, get_args
 
@@ -8,11 +8,11 @@ import numpy as np
 
 from kgstore.adjacency import Bools, Doubles, Floats, Ints, both_ways
 from kgstore.logistic import chance
-from kgstore.models.pipeline.boosting import apply_trees, lgb
+from kgstore.models.pipeline.boosting import apply_folds, lgb
 from kgstore.models.pipeline.completeness import Completeness
 from kgstore.models.pipeline.config import PipelineConfig
 from kgstore.models.pipeline.features import Signals
-from kgstore.models.pipeline.splits import FITTING_FOLDS, folds
+from kgstore.models.pipeline.splits import fitting_folds
 from kgstore.models.signals.base import PRIOR, Column, FeatureTable, Role
 
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -21,19 +21,27 @@ TERMS = (
     *("constant", "start", "against", "precision"),
     *("likelihood", "far_likelihood", "support", "far_support"),
 )
+SUMMARIES = ("likelihood", "far_likelihood", "precision")  # the first of an edge's features
 
 
 class EdgeFeatures(NamedTuple):
     """Edges as both of their queries see them."""
 
     triples: Ints
-    features: Floats  # each end's likelihood, the best precision, and each end's columns
+    features: Floats  # `SUMMARIES`, and then each end's columns
     terms: Doubles  # one for each of `TERMS`
     linked: Bools  # a fact already joins the two ends
 
     @property
     def groups(self) -> Ints:
         return 2 * self.triples[:, 1] + self.linked
+
+    @staticmethod
+    def joined(parts: Iterable["EdgeFeatures"]) -> "EdgeFeatures":
+        return EdgeFeatures._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    def summary(self, name: str) -> Floats:
+        return self.features[:, SUMMARIES.index(name)]
 
     def where(self, chosen: Bools | Ints) -> "EdgeFeatures":
         return EdgeFeatures._make(values[chosen] for values in self)
@@ -67,6 +75,12 @@ class Confidence:
     @property
     def names(self) -> list[str]:
         return list(dict.fromkeys(column.name for column in (*self.columns, *self.roles)))
+
+    @property
+    def directions(self) -> list[int]:
+        """For each feature: 1 if it can only speak for an edge, -1 if against, and else 0."""
+        by_end = [-1 if own.role == "against" else int(own.increasing) for own in self.columns]
+        return [1] * len(SUMMARIES) + 2 * by_end
 
     def describe(self, signals: Signals, triples: Ints) -> EdgeFeatures:
         ends = signals.describe(both_ways(triples), self.names, self.describe_end)
@@ -107,9 +121,8 @@ class Confidence:
 
     def score(self, edges: EdgeFeatures) -> Doubles:
         """The log odds that each is true, with no upper limit."""
-        scores, own_folds = self.linear(edges), folds(edges.triples) % FITTING_FOLDS
-        for fold, trees in enumerate(self.trees):
-            scores[own_folds == fold] += apply_trees(trees, edges.features[own_folds == fold])
+        own_folds = fitting_folds(edges.triples)
+        scores = self.linear(edges) + apply_folds(self.trees, edges.features, own_folds)
         return self.slope * scores + (0 if self.shifts is None else self.shifts[edges.groups])
 
     def calibrated(self, scores: Doubles) -> Doubles:

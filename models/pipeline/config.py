@@ -100,6 +100,10 @@ _CONFIDENCE_TREES = TreeConfig(
     l2=Scaled(100, 1, 20),
 )
 _FIRST_TREES = replace(_CONFIDENCE_TREES, rounds=100, learning_rate=0.15, patience=10)
+_QUICKER_TREES = replace(_CONFIDENCE_TREES, rounds=200, learning_rate=0.1)
+# Small and cautious, or they learn the few errors among the facts by heart.
+_DOUBT_TREES = replace(_QUICKER_TREES, leaves=Scaled(10, 6, 32), l2=Scaled(10, 1, 100))
+_FIRST_DOUBT_TREES = replace(_FIRST_TREES, leaves=_DOUBT_TREES.leaves, l2=_DOUBT_TREES.l2)
 
 
 @dataclass(frozen=True)
@@ -130,6 +134,7 @@ class CompletenessConfig:
     slight: float = 0.005  # a share of missing facts so small that it is next to complete...
     slight_weight: float = 0.25  # ...counts for this much, beside a larger one
     sparse_penalty: float = 3  # a share m is (1 - m) to this power less likely than a small one
+    most_odds: float = 4  # unlabelled true edges for each fact, beyond which nothing is believed
     kinds_differ: float = 0.2  # the chance that linked and unlinked pairs lack different shares
     own_shares: tuple[float, ...] = (0.01, 0.1, 0.3)  # of the relations, unlike the graph
     spreads: tuple[float, ...] = (0.1, 0.3, 0.7)  # of the others' log odds around the graph's
@@ -152,7 +157,7 @@ class CompletenessConfig:
     # Too low an estimate lowers the surest edges in proportion. Too high a one cannot raise them.
     allowed_quantile: float = 0.75
     surest_wrong: float = 0.3  # wrong edges for each held-out fact, at the graph's very best...
-    surest_deviation: float = 2.5  # ...and how unsure its logarithm is
+    surest_deviation: float = 2.5  # ...and how unsure its logarithm is. 0: nothing is supposed
 
 
 @dataclass(frozen=True)
@@ -167,6 +172,50 @@ class CalibrationConfig:
     least_compared: int = 50  # ...and if fewer are, their neighbours in the list make up the count
 
 
+_WRONG_SHARES = CompletenessConfig(
+    most_odds=0.15,  # where nothing tells facts from corruptions, all would otherwise seem wrong
+    rising_slopes=(0.2, 0.5, 1, 2),  # and where little does, the list rises only gently
+    lucky_top=4,  # the most blatant corruptions have few counterparts, as real errors are milder
+    surest_deviation=0,  # even the worst fact of a graph may well be true
+)
+
+
+@dataclass(frozen=True)
+class DoubtConfig:
+    spare_folds: int = 2  # beyond a training's rounds, which keeps a check within twice its time
+    max_folds: int = 5  # each trains the embedding again
+    max_parts: int = 6  # of a fold, which are hidden in turn from all but what was trained...
+    parted_facts: int = 200_000  # ...if the graph is this many times smaller than so many facts
+    twin_share: float = 0.5  # with twins this common, a fact and its twin are hidden together
+    kinds: tuple[str, ...] = ("rewired", "added", "stray", "reversed", "swapped")  # of error
+    corruptions: tuple[int, int] = (10_000, 30_000)  # of each kind: one for each fact, within these
+    examples: int = 60_000  # facts that the trees learn from
+    least_unlabelled: float = 0.002  # with fewer errors than this, a second fit repeats the first
+    trees: TreeConfig = _DOUBT_TREES
+    first_trees: TreeConfig = _FIRST_DOUBT_TREES
+    shares: CompletenessConfig = _WRONG_SHARES
+    tail_power: float = 2  # true facts that look wrong are about the overlap to this power
+    regularity: float = 0.8  # a fact is an exception if it breaks a pattern that is this strong
+    most_mild_errors: float = 0.05  # of a relation's facts. Any more exceptions are real ones
+    displacing: float = 0.8  # of its doubt: with less from errors in a fact's place, it is an extra
+    alternatives: int = 3  # for each end, and for the relation, that are tried in a suspect's place
+    least_likely: float = 0.4  # a less likely one is not suggested
+
+
+@dataclass(frozen=True)
+class LabelShiftConfig:
+    examples: int = 6000  # held-out facts, over all rounds, and as many wrong edges of each kind
+    stray_share: float = 0.3  # for each rewired corruption, those with any entity at one end
+    # Real mistakes are seldom as blatant as corruptions. At the power 0 they would look like facts.
+    powers: tuple[float, ...] = (1, 2 / 3, 1 / 3)
+    depths: tuple[int, ...] = (1, 5)  # guesses are drawn from the best so many for each fact
+    trees: TreeConfig = _QUICKER_TREES
+    unseen_rows: float = 2  # a list is taken to have these rows more, of which half are true...
+    pooled_rows: float = 10  # ...and each relation these more, like the whole list's
+    iterations: int = 200  # of expectation maximisation
+    sampled_rows: int = 100_000  # of a longer list, from which its shares are estimated
+
+
 @dataclass(frozen=True)
 class PipelineConfig:
     effort: EffortConfig = EffortConfig()
@@ -177,6 +226,8 @@ class PipelineConfig:
     confidence: ConfidenceConfig = ConfidenceConfig()
     completeness: CompletenessConfig = CompletenessConfig()
     calibration: CalibrationConfig = CalibrationConfig()
+    doubt: DoubtConfig = DoubtConfig()
+    label_shift: LabelShiftConfig = LabelShiftConfig()
     prior_floor: float = 1e-7  # the chance of an answer that no signal believes in
     convincing: float = 0.1  # with no reason this strong, the fallback's evidence is shown too
     # By signal, the fields of its own config. Those that are left out keep their defaults.

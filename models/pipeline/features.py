@@ -122,6 +122,10 @@ class Signals:
                 found[row] += [finding for finding in more if finding.body not in cited]
         return [sorted(own, key=lambda finding: -finding.strength) for own in found]
 
+    def objections(self, edges: Ints) -> list[list[Finding]]:
+        found = zip(*(signal.objections(edges) for signal in self.members.values()), strict=True)
+        return [[finding for own in by_signal for finding in own] for by_signal in found]
+
     def _versions(self) -> dict[str, int]:
         return {column.name: column.version for column in self.columns}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import ceil
 from time import perf_counter
 
 import numpy as np
@@ -17,6 +18,7 @@ from kgstore.models.pipeline.candidates import SearchBudget
 from kgstore.models.pipeline.confidence import Confidence
 from kgstore.models.pipeline.config import EffortConfig, PipelineConfig
 from kgstore.models.pipeline.features import Signals
+from kgstore.models.pipeline.label_shift import draw_examples, fit_origins
 from kgstore.models.pipeline.predictor import Predictor
 from kgstore.models.pipeline.ranker import Examples, fit_ranker, gather_examples
 from kgstore.models.pipeline.splits import plan_splits
@@ -57,7 +59,7 @@ def fit_predictor(
     """Train on `graph`. `valid` is only ever hidden. `rules` are its A ∧ B ⇒ C, if mined."""
     require_trainable(graph, training := job.training)
     deadline, seed = perf_counter() + (training.time_limit or np.inf), training.seed
-    time_share, effort = _effort(len(graph.triples), training, config.effort)
+    time_share, effort = efforts(len(graph.triples), training, config.effort)
     hidden_wanted = effort if training.fused else config.splits.bare_share
     share, splits = plan_splits(graph, valid, hidden_wanted, seed, config.splits)
     given, known = splits[-1].given, graph.with_triples(np.concatenate([graph.triples, valid]))
@@ -65,7 +67,11 @@ def fit_predictor(
     seconds = _embedding_seconds(training, len(splits), given, config.effort)
     budget = Budget(job, effort, seconds, tuning=time_share == 1)
 
-    signals, runs, examples = None, [], []
+    signals, runs, examples, drawn = None, [], [], []
+    random, wanted = (
+        np.random.default_rng(seed),
+        ceil(effort * config.label_shift.examples / len(splits)),
+    )
     for number, split in enumerate(splits):
         if len(splits) > 1:
             log.info("Holding out facts, round %d of %d.", number + 1, len(splits))
@@ -75,6 +81,7 @@ def fit_predictor(
         head = Confidence.of(signals)
         with stage("validating", job.seconds):
             runs.append(validation_run(signals, head, split.hidden, known, search))
+            drawn.append(draw_examples(signals, split.hidden, known, wanted, random))
         if training.fused and len(split.fitting):
             with stage("retrieving", job.seconds):
                 examples.append(gather_examples(signals, split.fitting, known, effort, seed))
@@ -83,6 +90,7 @@ def fit_predictor(
     with stage("calibrating", job.seconds):
         confidence = fit_confidence(head, runs, training, deadline)
         report = audit([run.trial(confidence) for run in runs], share)
+        origins = fit_origins(confidence, runs, drawn, seed, deadline)
     if not given:
         further = config.effort.further
         own = replace(budget, seconds=seconds and further * seconds, further=further, rules=rules)
@@ -91,13 +99,14 @@ def fit_predictor(
             confidence = without_drift(confidence, runs, signals, search.edges)
     del runs
     if not training.fused:
-        return Predictor(signals, confidence, report, search)
+        return Predictor(signals, confidence, report, search, origins=origins)
     with stage("fitting the ranker", job.seconds):
         ranker = fit_ranker(signals, Examples.joined(examples), seed, deadline)
-    return Predictor(_without_unread(signals, ranker.columns), confidence, report, search, ranker)
+    signals = _without_unread(signals, ranker.columns)
+    return Predictor(signals, confidence, report, search, ranker, origins)
 
 
-def _effort(facts: int, training: Training, config: EffortConfig) -> tuple[float, float]:
+def efforts(facts: int, training: Training, config: EffortConfig) -> tuple[float, float]:
     """The share of a full job's time that there is, and of the usual work that is to be done."""
     needed = config.full_seconds * min(facts / config.full_facts, 1)
     time_share = float(np.clip((training.time_limit or needed) / needed, config.least, 1))

@@ -26,6 +26,7 @@ from kgstore.models.pipeline.candidates import SearchBudget, gather_candidates
 from kgstore.models.pipeline.confidence import Confidence, EdgeFeatures
 from kgstore.models.pipeline.exclusions import Exclusions
 from kgstore.models.pipeline.features import QueryBatch, Signals
+from kgstore.models.pipeline.label_shift import Origins
 from kgstore.models.pipeline.ranker import Ranker
 from kgstore.recalibration import Correction
 from kgstore.threads import map_chunks
@@ -64,6 +65,7 @@ class Predictor:
     audit: Audit
     budget: SearchBudget
     ranker: Ranker | None = None
+    origins: Origins | None = None  # for scoring lists. A model of format 1 has none
     correction: Correction = field(default_factory=Correction)  # by the database's reviews
 
     @property
@@ -111,6 +113,12 @@ class Predictor:
     def score(self, triples: Ints) -> Scored:
         """Score edges for the whole-graph list."""
         return self._scored(self.confidence.describe(self.signals, triples))
+
+    def score_listed(self, triples: Ints) -> tuple[Scored, Doubles]:
+        """Score edges of someone else's list, and give the likelihood of each of their origins."""
+        assert self.origins
+        scored = self._scored(edges := self.confidence.describe(self.signals, triples))
+        return scored, self.origins.likelihoods(edges, scored.scores)
 
     def best_edges(self, relations: Bools, barred: Exclusions) -> Scored:
         """The graph's likeliest missing edges of these relations, best first."""

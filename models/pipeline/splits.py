@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -35,10 +36,37 @@ def plan_splits(
     """The share that each split hides, and the splits. `valid` is the last, if it is enough."""
     facts, given = len(graph.triples), len(valid) >= config.min_valid
     share = min(len(valid) / facts, config.max_share) if given else config.share
-    most = config.tiny_rounds if facts < config.tiny_facts else config.max_rounds
-    rounds = min(ceil(config.hidden_wanted * effort / (share * facts)), most)
+    rounds = round_count(facts, share, effort, config)
     drawn = [Split(hold_out(graph, share, seed, n, config)) for n in range(rounds - given)]
     return share, drawn + [Split(valid, given=True)] * given
+
+
+def round_count(facts: int, share: float, effort: float, config: SplitConfig) -> int:
+    most = config.tiny_rounds if facts < config.tiny_facts else config.max_rounds
+    return min(ceil(config.hidden_wanted * effort / (share * facts)), most)
+
+
+class KFolds(NamedTuple):
+    folds: Ints  # of each fact
+    twinned: Bools  # by relation: its facts usually come with a twin
+    lone: Bools  # by fact: it is of such a relation, and has none
+
+
+def k_folds(graph: Graph, count: int, twin_share: float, seed: int) -> KFolds:
+    """Twins share a fold, as one would vouch for the other. An entity's few facts do not."""
+    random, relations, pairs = np.random.default_rng(seed), graph.triples[:, 1], _pairs(graph)
+    twinned = (_twin_shares(graph) >= twin_share) | graph.is_undirected[:-1]
+    together = np.where(twinned[relations], pairs, len(pairs) + np.arange(len(pairs)))
+    _, first, units, sizes = np.unique(together, True, True, True)
+    heads, _, tails = graph.triples[first].T
+    rarer = np.where(graph.degrees[heads] <= graph.degrees[tails], heads, tails)
+    keys = (
+        random.permutation(len(pairs))[pairs[first]],
+        random.permutation(graph.entity_count)[rarer],
+    )
+    twinned &= ~graph.is_undirected[:-1]
+    turns = np.argsort(np.lexsort(keys))
+    return KFolds(turns[units] % count, twinned, twinned[relations] & (sizes[units] == 1))
 
 
 def folds(triples: Ints) -> Ints:
@@ -48,6 +76,11 @@ def folds(triples: Ints) -> Ints:
     mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0x94D049BB133111EB)
     fold: Ints = (mixed >> np.uint64(33)).astype(np.int64) % (FITTING_FOLDS + 1)
     return fold
+
+
+def fitting_folds(triples: Ints) -> Ints:
+    """The same for a head that has no audit, or for choosing the trees that score an edge."""
+    return folds(triples) % FITTING_FOLDS
 
 
 def hold_out(graph: Graph, share: float, seed: int, round_: int, config: SplitConfig) -> Ints:
@@ -60,10 +93,7 @@ def hold_out(graph: Graph, share: float, seed: int, round_: int, config: SplitCo
     random = np.random.default_rng(seed)
     count, relations = len(graph.triples), graph.triples[:, 1]
     places = (random.permutation(count) + 0.5) / count
-    pairs = np.unique(
-        np.sort(graph.triples[:, ::2], axis=1) @ [graph.entity_count, 1], return_inverse=True
-    )[1]
-    twinned = _twin_shares(graph)
+    pairs, twinned = _pairs(graph), _twin_shares(graph)
     sizes = np.maximum(np.bincount(relations, minlength=graph.relation_count), 1)
     # A fact that is held out singly leaves its twin alone, as often as the graph does itself.
     singly = np.minimum(np.maximum(1 - twinned, config.min_lone / sizes), share / 2)
@@ -75,6 +105,12 @@ def hold_out(graph: Graph, share: float, seed: int, round_: int, config: SplitCo
         return chosen
 
     return graph.triples[due(places, singly) | due(random.random(count)[pairs], share - singly)]
+
+
+def _pairs(graph: Graph) -> Ints:
+    """For each fact, a number for its two entities, whichever way round."""
+    keys = np.sort(graph.triples[:, ::2], axis=1) @ [graph.entity_count, 1]
+    return np.unique(keys, return_inverse=True)[1]
 
 
 def _twin_shares(graph: Graph) -> np.ndarray:

@@ -27,6 +27,9 @@ class Column:
     increasing: bool = False  # more of it may never lower a confidence
     ranker_only: bool = False  # it means nothing outside one query, or repeats the other end's
     role: Role | None = None
+    # How it measures contradiction, from 0 to 1: by how far it is behind that of another answer to
+    # the query, which is then its negative, or by how far it is against the pair itself.
+    contradiction: Literal["behind", "against"] | None = None
     version: int = 1  # raised when its meaning changes, which retires the models that read it
 
 
@@ -170,6 +173,10 @@ class Signal(Generic[Config]):
         return np.empty((0, 3), np.int64)
 
     def evidence(self, edges: Ints) -> list[list[Finding]]:
+        return [[] for _ in edges]
+
+    def objections(self, edges: Ints) -> list[list[Finding]]:
+        """What speaks against each edge, as opposed to what fails to speak for it."""
         return [[] for _ in edges]
 
 

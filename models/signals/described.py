@@ -89,6 +89,10 @@ class Described(Signal[Config]):
         """For an edge that the signal favours."""
         raise NotImplementedError
 
+    def objection(self, edge: Ints, features: Floats) -> Finding | None:
+        """For an edge that it holds to be unlikely."""
+        return None
+
     @classmethod
     def fit(cls, context: Context[Config], budget: Budget) -> Self:
         graph, nothing = context.schema.graph, Archive({}, {})
@@ -145,6 +149,14 @@ class Described(Signal[Config]):
         for row in np.flatnonzero(self.odds(features) >= self.config.convincing_odds):
             if own := self.finding(edges[row], features[row]):
                 found[row].append(replace(own, strength=own.strength or chances[row]))
+        return found
+
+    def objections(self, edges: Ints) -> list[list[Finding]]:
+        found = super().objections(edges)
+        if self.columns:
+            features = self.pairs(edges)
+            for row in np.flatnonzero(self.odds(features) <= 1 / self.config.convincing_odds):
+                found[row] += filter(None, [self.objection(edges[row], features[row])])
         return found
 
     def pairs(self, edges: Ints) -> Floats:

@@ -26,6 +26,7 @@ class MatchingConfig(DescribedConfig):
     min_support: int = 4
     min_lift: float = 2  # times the facts that would agree by chance
     unseen_pairs: int = 2  # so that a tiny join proves little
+    expected_coverage: float = 0.5  # values that usually differ are no objection
     widest_join: int = 2000  # answers for each query, beyond which a match proposes nothing
 
 
@@ -44,7 +45,7 @@ class Matching(Described[MatchingConfig]):
         Column("match_precision", increasing=True, role="precision"),
         Column("match_strength", increasing=True, role="support"),
         Column("match_coverage", increasing=True),
-        Column("mismatch"),  # the coverage of the best match that these two values fail
+        Column("mismatch", contradiction="against"),  # the coverage of the best match that fails
     )
 
     @classmethod
@@ -86,6 +87,16 @@ class Matching(Described[MatchingConfig]):
         return Finding(
             "match", support=best.support, pairs=best.pairs, strength=precision, properties=names
         )
+
+    def objection(self, edge: Ints, features: Floats) -> Finding | None:
+        failed = [
+            own for own, agree, both in self._apply(edge[None], edge[1]) if both[0] > agree[0]
+        ]
+        best = max(failed, key=lambda match: (match.coverage, _merit(match)), default=None)
+        if not best or best.coverage < self.config.expected_coverage:
+            return None
+        facts, names = round(best.support / best.coverage), (best.head.name, best.tail.name)
+        return Finding("mismatch", support=best.support, pairs=facts, properties=names)
 
     @cached_property
     def _matches(self) -> dict[int, list[Match]]:

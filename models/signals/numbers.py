@@ -95,11 +95,18 @@ class Numbers(Described[NumbersConfig]):
         return [(close, self.cached("identity", lambda: identity(count)))]
 
     def finding(self, edge: Ints, features: Floats) -> Finding | None:
+        return self._most_telling(edge, 1)
+
+    def objection(self, edge: Ints, features: Floats) -> Finding | None:
+        return self._most_telling(edge, -1)
+
+    def _most_telling(self, edge: Ints, side: int) -> Finding | None:
+        """For the edge if `side` is 1, and against it if -1."""
         differences = self._differences.get(edge[1] // 2, ())
-        ratios = [self._log_ratios(own, edge[None], edge[1])[0] for own in differences]
+        ratios = [side * self._log_ratios(own, edge[None], edge[1])[0] for own in differences]
         if not ratios or max(ratios) <= 0:
             return None
-        best, times = differences[int(np.argmax(ratios))], float(np.exp(max(ratios)))
+        best, times = differences[int(np.argmax(ratios))], float(np.exp(side * max(ratios)))
         sign = np.sign(self._gaps(best, edge[None], edge[1])[0])
         names, order = (
             (best.head.name, best.tail.name),

@@ -27,6 +27,7 @@ class PlacesConfig(DescribedConfig):
     nearby: int = 64  # answers, among which those that are not yet facts are proposed
     voters: int = 16  # the nearest entities of the same label
     convincing_votes: float = 0.5  # their share, above which they are the reason
+    unusually_far: float = 0.1  # an edge is, if only this share of its relation's facts are longer
 
 
 class _Places(NamedTuple):
@@ -90,6 +91,14 @@ class Places(Described[PlacesConfig]):
         if features[-2:].max() > self.config.convincing_votes or np.isnan(distance):
             walks, claim = self.voters(self._nearest, head, step, tail), Walk((step,), (head, tail))
             return Finding("nearby", walks, claim, properties=places.properties) if walks else None
+        return self._span(edge, features)
+
+    def objection(self, edge: Ints, features: Floats) -> Finding | None:
+        far = features[0] > 0 and features[1] <= self.config.unusually_far
+        return self._span(edge, features) if far else None
+
+    def _span(self, edge: Ints, features: Floats) -> Finding:
+        places, distance = self.fields.derived(_places), self._distances(edge[:1], edge[2:])[0]
         facts, unit = len(self._lengths(edge[1])), " km" if places.geographic else ""
         longer, names = round(float(features[1]) * facts), places.properties
         return Finding(

@@ -1,7 +1,7 @@
 """Rules whose body is a path, and rules with constants, applied together."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import torch
@@ -36,6 +36,7 @@ _INCREASING = {
     *("best_tail_constant", "best_head_constant"),
 }
 _ROLES: dict[str, Role] = {"best_precision": "precision", "rule_strength": "support"}
+_GAP: dict[str, Literal["behind"]] = {"strength_gap": "behind"}
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,10 @@ class RulesConfig(SignalConfig):
 
 class Rules(Signal[RulesConfig]):
     name, defaults, baseline = "rules", RulesConfig(), "rules alone"
-    columns = tuple(Column(n, n in _INCREASING, role=_ROLES.get(n)) for n in RULE_FEATURES)
+    columns = tuple(
+        Column(name, name in _INCREASING, role=_ROLES.get(name), contradiction=_GAP.get(name))
+        for name in RULE_FEATURES
+    )
 
     def __init__(self, context: Context[RulesConfig], paths: PathRules) -> None:
         super().__init__(context)

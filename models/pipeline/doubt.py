@@ -1,0 +1,122 @@
+"""The chance that a fact is wrong, from how facts differ from corruptions of them.
+
+Corruptions are wrong edges with a label, and the graph's facts hold an unknown share of wrong ones
+without. So this is the confidence's problem turned round, and the same estimate finds that share.
+A true fact with little evidence is as common among the true as among the wrong, and is not doubted.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kgstore.adjacency import Bools, Doubles, Floats, Ints
+from kgstore.logistic import Labels, chance, platt_scaling
+from kgstore.models.pipeline.boosting import apply_folds, cross_fit
+from kgstore.models.pipeline.completeness import ODDS, TINY, Tally, posterior
+from kgstore.models.pipeline.config import (
+    CompletenessConfig,
+    DoubtConfig,
+    PipelineConfig,
+    TreeConfig,
+)
+from kgstore.models.pipeline.splits import fitting_folds
+
+
+class Examples(NamedTuple):
+    """Edges, each described while it was out of the graph."""
+
+    triples: Ints
+    features: Floats
+
+    @property
+    def folds(self) -> Ints:
+        return fitting_folds(self.triples)
+
+    @staticmethod
+    def joined(parts: Sequence["Examples"]) -> "Examples":
+        return Examples._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def doubts(
+    facts: Examples,
+    corruptions: Examples,
+    directions: Sequence[int],
+    config: PipelineConfig,
+    seed: int,
+    deadline: float,
+) -> Doubles:
+    """The chance that each fact is an error of the same kind as these corruptions.
+
+    `directions` has 1 for a feature that can only speak for an edge, and -1 for one against.
+    """
+    if len(corruptions.triples) < config.confidence.min_examples:
+        return np.zeros(len(facts.triples))
+    chosen = np.random.default_rng(seed).permutation(len(facts.triples))[: config.doubt.examples]
+    both = Examples.joined([Examples._make(own[chosen] for own in facts), corruptions])
+    wrong, relations = np.arange(len(both.triples)) >= len(chosen), both.triples[:, 1]
+    count, start = facts.triples[:, 1].max() + 1, np.log(len(corruptions.triples) / len(chosen))
+    settings = {"monotone_constraints": [-own for own in directions], "seed": seed}
+
+    def scores(trees: TreeConfig, labels: Labels) -> tuple[Doubles, ...]:
+        """Of the examples, and of all the facts."""
+        examples = both.features, np.full(len(wrong), start), labels
+        fitted = cross_fit(trees, *examples, both.folds, settings, deadline)
+        return tuple(start + apply_folds(fitted, own.features, own.folds) for own in (both, facts))
+
+    sizes = [np.bincount(relations[own], minlength=count) + 1 for own in (wrong, ~wrong)]
+    per_fact = sizes[0] / sizes[1]  # corruptions, which a crowded relation has little room for
+    learned, own = scores(config.doubt.first_trees, Labels(wrong))
+    shares = _wrong_shares(relations, learned, wrong, per_fact, config.doubt.shares)
+    # The less that tells a relation's facts from corruptions, the more true ones look wrong.
+    overlaps = _overlaps(relations, learned, wrong, count, config.doubt.shares.most_odds)
+    errors = shares / (shares + overlaps**config.doubt.tail_power)
+    unlabelled, deviations = shares / (shares + per_fact), config.calibration.scaling
+    labels = Labels(wrong, unlabelled[relations])
+    if unlabelled[relations[wrong]].mean() > config.doubt.least_unlabelled:
+        learned, own = scores(config.doubt.trees, labels)
+    slope, shift, shifts = platt_scaling(learned, relations, count, labels, deviations)
+    shifts += shift + np.log(unlabelled)
+    return chance(slope * own + shifts[facts.triples[:, 1]]) * errors[facts.triples[:, 1]]
+
+
+def doubts_of_exceptions(facts: Examples, corruptions: Examples, config: DoubtConfig) -> Doubles:
+    """For facts that break a nearly perfect regularity, whose strength is their last feature.
+
+    Errors that are plausible in every other way look like no corruption, so their share is not
+    found. Nothing tells them from true exceptions, and so they are given at most even odds.
+    """
+    count = facts.triples[:, 1].max() + 1
+    broken, testable = (
+        np.bincount(own.triples[:, 1], own.features[:, -1] >= config.regularity, count)
+        / (np.bincount(own.triples[:, 1], minlength=count) + 1)
+        for own in (facts, corruptions)
+    )
+    errors = np.minimum(config.most_mild_errors * testable / np.maximum(broken, TINY), 1)
+    strengths = facts.features[:, -1].clip(max=1)
+    return np.where(strengths >= config.regularity, strengths * errors[facts.triples[:, 1]] / 2, 0)
+
+
+def _wrong_shares(
+    relations: Ints, scores: Doubles, wrong: Bools, per_fact: Doubles, config: CompletenessConfig
+) -> Doubles:
+    """The expected share of each relation's facts that look as corruptions do."""
+    usual, corruptions = wrong.sum() / (~wrong).sum(), np.bincount(relations, wrong, len(per_fact))
+    tally = Tally.of(2 * relations, scores, wrong, corruptions.astype(np.int64), rounds=1)
+    # Counts only shrink, until every relation has the usual number of corruptions for each fact.
+    excess = (per_fact / usual).repeat(2)[:, None]
+    tally = Tally(tally.held_out / np.maximum(excess, 1), tally.others * np.minimum(excess, 1))
+    shares: Doubles = posterior(tally, usual, config)[::2] @ ODDS
+    return shares
+
+
+def _overlaps(relations: Ints, scores: Doubles, wrong: Bools, count: int, most: float) -> Doubles:
+    """By relation, the share of corruptions that look as good as its ordinary facts.
+
+    The worst facts, up to the share `most`, are set aside, since they may be errors.
+    """
+    found = np.ones(count)
+    for relation in np.intersect1d(relations[wrong], relations[~wrong]):
+        facts, others = (scores[own & (relations == relation)] for own in (~wrong, wrong))
+        found[relation] = np.mean(others <= np.quantile(facts, 1 - most))
+    return found
