@@ -9,7 +9,7 @@ import click
 from kgstore.cli.common import Invocation, command
 from kgstore.cli.edges import arrow
 from kgstore.cli.options import CONFIDENCE, COUNT, learning_options
-from kgstore.cli.output import line, notice
+from kgstore.cli.output import chance, line, notice
 from kgstore.cli.train import print_properties
 from kgstore.records import Suspect
 
@@ -52,7 +52,7 @@ def check(call: Invocation, fail_above: float | None, **options: Any) -> None:
         line()
         line(f"About {done.expected_wrong:,.0f} of these {len(found):,} should be wrong.")
         if done.written:
-            line("Stored them. To decide: kgstore keep, remove or replace HEAD RELATION TAIL")
+            line("Stored them. To go through them: kgstore review")
         else:
             line("Nothing was written. Add --write to store them for review.")
 
@@ -67,7 +67,7 @@ def check(call: Invocation, fail_above: float | None, **options: Any) -> None:
 
 def print_suspects(suspects: Sequence[Suspect], reasons: int = 2) -> None:
     for suspect in suspects:
-        line(f"{suspect.doubt:5.2f}  {arrow(suspect)}")
+        line(f"{chance(suspect.doubt)}  {arrow(suspect)}")
         for reason in suspect.why[:reasons]:
             line(f"         {reason}")
         if suspect.instead:

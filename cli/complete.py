@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from kgstore.service.completion import Completion
 
 SHOWN_EDGES, SHOWN_RELATIONS, SHOWN_SUSPECTS = 10, 15, 5
-SAMPLE = 50  # edges, whose review gives a precision to within about a tenth
 
 
 @command
@@ -85,6 +84,7 @@ def demo(call: Invocation) -> None:
         )
         line()
         home = f"--home {shlex.quote(str(done.home))}"
+        line(f"Review them in a page:      kgstore review {home}")
         line(f"See them in Neo4j Browser:  kgstore db browser {home}")
         line(f"Stop the demo's Neo4j:      kgstore db stop {home}")
 
@@ -92,6 +92,8 @@ def demo(call: Invocation) -> None:
 
 
 def _print_summary(done: "Completion", *, new_only: bool = False) -> None:
+    from kgstore.service.trust import basis
+
     line(f"Learned from {done.facts:,} facts and {done.rules:,} rules in {done.seconds:.0f} s.")
     line(done.summary)
     print_properties(done.properties)
@@ -116,16 +118,16 @@ def _print_summary(done: "Completion", *, new_only: bool = False) -> None:
     if any(r.listed < r.found for r in done.relations):
         line("To see more of a relation: kgstore predict --relation R --write")
     line()
-    line(done.audit.verdict)
-    basis = f"the graph and {done.reviews:,} reviewed" if done.reviews else "the graph alone"
-    line(
-        f"About {done.expected_right:,.0f} of the {done.candidates:,} edges should be right, "
-        f"judging by {basis}."
-    )
-    if done.run and done.candidates > SAMPLE:
-        line(f"To measure that, review a sample: kgstore export candidates s.csv --sample {SAMPLE}")
+    line(f"About {done.expected_right:,.0f} of the {done.candidates:,} edges should be right.")
+    line(basis(done.reviews))
+    bands = [(b.name, b.edges, round(b.expected_right), b.advice) for b in done.bands if b.edges]
+    table(["confidence", "edges", "should be right", "advice"], bands)
+    line()
+    if done.audit.beaten_by:
+        line(done.audit.verdict)
     if done.run:
-        line(f"Wrote {done.candidates:,} candidates. To see them:")
+        line(f"Wrote {done.candidates:,} candidates. To go through them: kgstore review")
+        line("To see them in Cypher:")
         line(
             f"  MATCH (h)-[c:KG_CANDIDATE {{run: '{done.run}'}}]->(t) "
             "WHERE NOT EXISTS { (h)-[f]->(t) WHERE type(f) = c.relation } "

@@ -7,6 +7,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import ROUND_FLOOR, Decimal
 from numbers import Integral, Real
 
 # Control characters, line separators, overrides of text direction, and lone surrogates.
@@ -56,6 +57,11 @@ def table(
     if title:
         line(title)
     print("\n".join(text.rstrip() for text in rendered.get().splitlines()))
+
+
+def chance(value: float) -> str:
+    """Rounded down, so that whatever shows as 0.95 passes a threshold of 0.95."""
+    return f"{Decimal(repr(float(value))).quantize(Decimal('0.01'), ROUND_FLOOR):>5}"
 
 
 def as_json(document: object) -> str:

@@ -1,4 +1,4 @@
-"""`kgstore report`: a run as one HTML file."""
+"""`kgstore report`: the review page as one HTML file."""
 
 from pathlib import Path
 
@@ -11,15 +11,15 @@ from kgstore.cli.output import line
 
 @command
 @click.argument("file", type=click.Path(path_type=Path), default="report.html")
-@click.option("--run", metavar="ID", help="The run to show. Default: the newest.")
+@click.option("--run", metavar="ID", help="Only this run. Default: all that is stored.")
 @force_option
 def report(call: Invocation, file: Path, run: str | None, force: bool) -> None:
-    """Write a run's candidates and accuracy as one HTML file.
+    """Write the review page as one HTML file, to read or send.
 
     FILE is report.html unless given. It opens in any browser, with no server or network.
     """
-    from kgstore.service.report import write_report
+    from kgstore.service.page.report import write_report
 
     written = write_report(call.session, file, run=run, force=force)
-    summary = f"Wrote run {written.run}, with {written.candidates:,} candidates, to {written.path}."
-    call.show(written, lambda: line(summary))
+    held = f"{written.candidates:,} candidates and {written.suspects:,} suspects"
+    call.show(written, lambda: line(f"Wrote {held} to {written.path}."))

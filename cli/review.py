@@ -1,6 +1,8 @@
 """review, accept, reject, keep, remove, replace, undo and clear."""
 
+import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -48,11 +50,21 @@ _fact_options = together(
 
 
 @command
-@click.argument("file", type=FILE)
+@click.argument("file", type=FILE, required=False)
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="Of the page. Default: any.")
+@click.option("--no-browser", is_flag=True, help="Only print the page's link.")
 @write_option
 @reading_options
-def review(call: Invocation, file: Path, **options: Any) -> None:
-    """Apply the decisions in an edited file from `export candidates` or `export suspects`."""
+def review(
+    call: Invocation, file: Path | None, port: int, no_browser: bool, **options: Any
+) -> None:
+    """Open a page in which to decide on candidates and suspects.
+
+    With a FILE from `export candidates` or `export suspects`, apply its decisions instead.
+    """
+    if file is None:
+        _open_page(call, port, write=options["write"], browse=not no_browser)
+        return
     from kgstore.service import review
 
     done = review.review(call.session, file, **options)
@@ -162,6 +174,27 @@ def clear(call: Invocation, **options: Any) -> None:
             line(f"Kept {result.remaining.rejections:,} rejections; --rejections forgets them.")
 
     call.show(result, render)
+
+
+def _open_page(call: Invocation, port: int, *, write: bool, browse: bool) -> None:
+    from kgstore.service.serving import serve_page
+
+    def announce(url: str, writable: bool) -> None:
+        def render() -> None:
+            line(f"Review at {url}")
+            line(
+                "Each decision is stored at once. Press Ctrl-C to stop."
+                if writable
+                else "This is a graph of your own, so the page is read-only. Add --write to decide."
+            )
+
+        call.show({"url": url, "writable": writable}, render)
+        call.flush()
+        if browse and not call.json and sys.stdout.isatty():
+            click.launch(url)
+
+    with suppress(KeyboardInterrupt):
+        serve_page(call.session, port=port, write=write, ready=announce)
 
 
 def _decide(call: Invocation, decision: "Decision", **options: Any) -> None:

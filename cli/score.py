@@ -7,7 +7,7 @@ import click
 
 from kgstore.cli.common import Invocation, command
 from kgstore.cli.options import TABLE, force_option, model_options, reading_options
-from kgstore.cli.output import line, notice
+from kgstore.cli.output import chance, line, notice
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,7 +61,7 @@ def score(
 def _print_rows(batch: "pd.DataFrame") -> None:
     columns = batch[["head", "relation", "tail", "confidence", "status", "why"]]
     for head, relation, tail, confidence, status, why in columns.itertuples(index=False):
-        figure = "    ?" if status == "unknown" else f"{confidence:5.2f}"
+        figure = "    ?" if status == "unknown" else chance(confidence)
         line(f"{figure}  {head} -{relation}-> {tail}")
         for reason in why[:1]:
             line(f"         {reason}")

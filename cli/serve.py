@@ -23,7 +23,7 @@ def serve(call: Invocation, **options: Any) -> None:
     from kgstore.service import serving
 
     def announce(url: str) -> None:
-        call.show({"url": url}, lambda: line(f"Serving at {url}. Its docs are at {url}/docs."))
+        call.show({"url": url}, lambda: line(f"Serving at {url}. Open that to try it."))
         call.flush()
 
     serving.serve(call.session, ready=announce, **options)

@@ -49,7 +49,11 @@ class UnknownNameError(KgstoreError):
         super().__init__(f"There is no {kind} {name!r}.{hint}")
 
 
-class DamagedDatabaseError(KgstoreError):
+class UnavailableError(KgstoreError):
+    """A database that does not answer. The same request may work later."""
+
+
+class DamagedDatabaseError(UnavailableError):
     """A database that does not come up, and that `db repair` may be able to start."""
 
 

@@ -43,6 +43,7 @@ class Evidence:
     entities: tuple[str, ...]
     support: int | None = None  # of the rule that the walk satisfies
     confidence: float | None = None
+    missing: Triple | None = None  # the fact that a `partial` walk lacks
 
 
 @dataclass(frozen=True)

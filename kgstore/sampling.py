@@ -7,13 +7,15 @@ start of that order has been reviewed. Edges that people chose lie all over it, 
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache
 from hashlib import sha256
+from typing import Any
 
 import numpy as np
 
 from kgstore.recalibration import Review
 
+SAMPLE = 50  # edges, whose review gives a precision to within about a tenth
 LEVEL = 0.9  # of the interval
 MIN_REVIEWED = 10  # fewer give an interval too wide to show
 MIN_ANSWERED = 0.8  # the share of a sample that must have a decision
@@ -39,25 +41,29 @@ class MeasuredPrecision:
         )
 
 
-def draw(run: str, rank: int) -> float:
-    """A number under 1. However many ranks with the smallest are taken, they lie evenly."""
-    start = int.from_bytes(sha256(run.encode()).digest()[:4]) / 2**32
-    return (start + rank * _GOLDEN) % 1
+def draw(run: str, rank: Any) -> Any:
+    """A number under 1, for a rank or an array. The ranks with the smallest always lie evenly."""
+    return (_start(run) + rank * _GOLDEN) % 1
 
 
 def measure_precision(run: str, edges: int, reviews: Iterable[Review]) -> MeasuredPrecision | None:
     """An edge of the sample that has no decision may be right or wrong, which widens the bounds."""
     verdicts = {review.ranks[run]: review.right for review in reviews if run in review.ranks}
-    order = sorted(range(1, edges + 1), key=partial(draw, run))
+    order = np.argsort(draw(run, np.arange(1, edges + 1))) + 1
     answered = np.isin(order, list(verdicts))
     counts = np.cumsum(answered)
     enough = np.maximum(MIN_ANSWERED * np.arange(1, edges + 1), min(MIN_REVIEWED, edges))
     if not len(ends := np.flatnonzero(answered & (counts >= enough))):
         return None
     drawn, reviewed = int(ends[-1]) + 1, int(counts[ends[-1]])
-    right = sum(verdicts.get(rank, False) for rank in order[:drawn])
+    right = sum(verdicts.get(rank, False) for rank in order[:drawn].tolist())
     low, high = _at_least(right, drawn, edges), edges - _at_least(reviewed - right, drawn, edges)
     return MeasuredPrecision(run, edges, reviewed, right / reviewed, low / edges, high / edges)
+
+
+@cache
+def _start(run: str) -> float:
+    return int.from_bytes(sha256(run.encode()).digest()[:4]) / 2**32
 
 
 def _at_least(found: int, drawn: int, edges: int) -> int:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+MIN_SHARING = 5  # entities. A rarer value could tell who has it, so nothing may quote it
+
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # Matched against a name's words, joined by spaces. A word may also have been run into the one
 # before it, as in `accesstoken`, but `hashtag` and `secretary` are no secrets.

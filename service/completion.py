@@ -39,6 +39,7 @@ from kgstore.service.registry import Model
 from kgstore.service.runs import write_candidates
 from kgstore.service.session import Session
 from kgstore.service.training import TrainingRequest, fit
+from kgstore.service.trust import BandCount, count_bands
 from kgstore.store.directions import reverses
 from kgstore.symmetry import seeming_undirected
 
@@ -65,6 +66,7 @@ class Completion:
     looks_complete: bool
     summary: str  # those two in words
     expected_right: float  # among the edges: the sum of their confidences
+    bands: list[BandCount]  # the same, by confidence
     reviews: int  # that the confidences allow for
     undirected: list[str]
     looks_undirected: list[str]  # and is not marked so
@@ -204,6 +206,7 @@ def complete(
         ingested=ingested,
         **vars(trained.completeness),
         expected_right=sum(edge.confidence for edge in edges),
+        bands=count_bands([edge.confidence for edge in edges]),
         reviews=predictor.correction.reviews,
         undirected=sorted(graph.undirected.intersection(graph.relations)),
         looks_undirected=seeming_undirected(graph),

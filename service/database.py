@@ -5,6 +5,7 @@ from pathlib import Path
 
 from kgstore import cypher
 from kgstore.errors import DamagedDatabaseError, KgstoreError
+from kgstore.progress import log
 from kgstore.server import Repair
 from kgstore.service.workspace import Workspace
 
@@ -78,7 +79,14 @@ def repair(workspace: Workspace) -> Repair:
 
 def browser(workspace: Workspace) -> BrowserLogin:
     """Start the server if need be, and give a link that opens on the best candidates."""
-    start(workspace)
+    demo = Workspace(workspace.demo_home, local=True)
+    if not workspace.remote and not workspace.server.exists and demo.server.exists:
+        log.info("This workspace has no graph yet, so this is the demo's, in %s.", demo.home)
+        with demo:
+            return browser(demo)
+    if workspace.store.is_empty:
+        hint = f" For the demo's graph, add --home {demo.home}." * demo.server.exists
+        log.warning("This database is empty. Load a graph with `kgstore complete FILE`.%s", hint)
     login = workspace.login()
     lines = (BROWSER_FILES / "best_candidates.cypher").read_text(encoding="utf-8").splitlines()
     url = workspace.browser_url(" ".join(line for line in lines if not line.startswith("//")))

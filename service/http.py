@@ -11,28 +11,29 @@ from typing import Annotated, TypeVar
 import pandas as pd
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.responses import HTMLResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, TypeAdapter
-from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from kgstore import __version__
-from kgstore.errors import KgstoreError, UnknownNameError, explaining_faults
+from kgstore.errors import KgstoreError, explaining_faults
 from kgstore.facts import COLUMNS
 from kgstore.files.sinks import json_list
 from kgstore.limits import MAX_IDENTIFIER_BYTES
 from kgstore.models.composers.methods import FIT
 from kgstore.records import Candidate
 from kgstore.service import composition, scoring
-from kgstore.service.api_page import api_page
 from kgstore.service.arguments import Edge, Id
 from kgstore.service.inference import Explanation, Inference
+from kgstore.service.page.rendering import render
 from kgstore.service.session import Session
+from kgstore.service.web import new_app
 
 MAX_TOP = 1000
 MAX_TRIPLES, MAX_BODY_BYTES = 10_000, 4_000_000  # of a list to score
 WAIT_SECONDS = 30  # for the model, which answers one request at a time
 MAX_WAITING = 64
+HEALTH_SECONDS = 2  # for the database
 
 Result = TypeVar("Result")
 
@@ -108,20 +109,14 @@ class ServedModel:
 
 def create_app(model: ServedModel, token: str | None = None, host: str = "127.0.0.1") -> FastAPI:
     """With a token every route but the docs needs it. Without, `host` must be asked for."""
-    # The stock docs pages load their scripts from another site.
-    app = FastAPI(title="kgstore", version=__version__, docs_url=None, redoc_url=None)
+    app = new_app(None if token else host)
     app.include_router(_routes(model), dependencies=[Depends(_guard(token))] if token else [])
-    if not token:  # a web page could otherwise point a name of its own at this machine
-        app.add_middleware(TrustedHostMiddleware, allowed_hosts=[host, "localhost"])
 
+    @app.get("/", include_in_schema=False)
     @app.get("/docs", include_in_schema=False)
     def docs() -> HTMLResponse:
-        return HTMLResponse(api_page(app.openapi()))
-
-    @app.exception_handler(KgstoreError)
-    def refuse(_: Request, error: KgstoreError) -> JSONResponse:
-        status = 404 if isinstance(error, UnknownNameError) else 400
-        return JSONResponse({"detail": str(error)}, status)
+        routes = app.openapi()["paths"]
+        return HTMLResponse(render("api", ("elements", "api"), routes=routes, guarded=bool(token)))
 
     return app
 
@@ -130,10 +125,27 @@ def _routes(model: ServedModel) -> APIRouter:
     routes = APIRouter()
 
     @routes.get("/health")
-    async def health() -> Health:
-        """The model that is being served. It never waits for the model or the database."""
-        served = model.latest.model
-        return Health("ok", __version__, served.name, len(served.graph.triples))
+    async def health(response: Response) -> Health:
+        """The model that is served, and whether Neo4j answers. It never waits for the model."""
+        served, status = model.latest.model, "ok"
+        try:
+            asking = asyncio.to_thread(model.latest.workspace.store.version)
+            await asyncio.wait_for(asking, HEALTH_SECONDS)
+        except (KgstoreError, TimeoutError):
+            status, response.status_code = "database unavailable", 503
+        return Health(status, __version__, served.name, len(served.graph.triples))
+
+    @routes.get("/example", include_in_schema=False)
+    async def example() -> dict[str, object]:
+        """For the docs page: a fact, and a path that starts with it."""
+        graph = model.latest.model.predictor.graph
+        head, relation, tail = graph.decode(graph.triples[[len(graph.triples) // 2]])[0]
+        return {
+            "head": head,
+            "relation": relation,
+            "tail": tail,
+            "step": [relation, f"^{relation}"],
+        }
 
     @routes.get("/predict")
     async def predict(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kgstore.adjacency import Ints, as_edges
+from kgstore.adjacency import Ints, as_edges, as_triples
 from kgstore.graph import Graph
 from kgstore.models.pipeline.composed_relation import ComposedRelation
 from kgstore.models.pipeline.predictor import Predictor, Scored
@@ -112,4 +112,8 @@ def _evidence(graph: Graph, finding: Finding, walk: Walk) -> Evidence:
     entities = tuple(graph.entities[entity] for entity in walk.entities)
     support, pairs = finding.support, finding.pairs
     precision = support / pairs if support is not None and pairs else None
-    return Evidence(finding.kind, tuple(map(graph.step, walk.steps)), entities, support, precision)
+    steps, missing = tuple(map(graph.step, walk.steps)), None
+    if finding.kind == "partial" and finding.claim:
+        (step,), (start, end) = finding.claim
+        (missing,) = graph.decode(as_triples(np.array([[start, step, end]])))
+    return Evidence(finding.kind, steps, entities, support, precision, missing)

@@ -107,6 +107,8 @@ def decide(
     require_write(session, write, "record this decision")
     store = session.store
     with session.lock():
+        if choice.ranged and store.reviews():
+            store.recalibrate()  # a review page puts that off while its list is long
         listed = store.confidences()
         known = _vocabulary(store, listed)
         triples = None if named is None else _as_stored(store, known, listed, named)

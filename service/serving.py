@@ -1,18 +1,15 @@
-"""Running the HTTP API: where it listens, and who may call it."""
+"""Running the HTTP API, and the review page, until they are interrupted."""
 
 import os
-import socket
 from collections.abc import Callable
-from ipaddress import ip_address
-
-import uvicorn
+from secrets import token_urlsafe
 
 from kgstore.errors import KgstoreError
-from kgstore.service.http import ServedModel, create_app
 from kgstore.service.session import Session
+from kgstore.service.web import listen, run
 
 MIN_TOKEN = 16
-MAX_CONNECTIONS = 900  # under the usual limit of 1,024 open files
+LOOPBACK = "127.0.0.1"
 
 
 def serve(
@@ -24,32 +21,32 @@ def serve(
     use: str | None = None,
     device: str = "auto",
 ) -> None:
-    """Serve until interrupted. `ready` is given the address once the model can answer."""
+    """`ready` is given the address once the model can answer."""
+    from kgstore.service.http import ServedModel, create_app  # torch is slow to import
+
     token = os.environ.get("KGSTORE_TOKEN") or None
-    with _listen(host, port, token) as listener:
+    if token is not None and len(token) < MIN_TOKEN:
+        raise KgstoreError(f"KGSTORE_TOKEN is too short. Give it at least {MIN_TOKEN} characters.")
+    with listen(host, port, guarded=token is not None) as listener:
         address, port = listener.getsockname()[:2]
         address = f"[{address}]" if ":" in address else address
         app = create_app(ServedModel(session, use, device), token, address)
         ready(f"http://{address}:{port}")
-        config = uvicorn.Config(app, log_level="warning", limit_concurrency=MAX_CONNECTIONS)
-        uvicorn.Server(config).run([listener])
+        run(app, listener)
 
 
-def _listen(host: str, port: int, token: str | None) -> socket.socket:
-    if token is not None and len(token) < MIN_TOKEN:
-        raise KgstoreError(f"KGSTORE_TOKEN is too short. Give it at least {MIN_TOKEN} characters.")
-    try:
-        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        if token is None and not ip_address(address[0]).is_loopback:
-            raise KgstoreError(
-                f"Listening on {host} would open the graph to other machines. "
-                "Set KGSTORE_TOKEN to a secret for clients to send, or leave out --host."
-            )
-        listener = socket.create_server(address[:2], family=family)
-    except OSError as error:
-        raise KgstoreError(
-            f"Cannot listen on {host} port {port}: {error.strerror}. Try another --port or --host."
-        ) from error
-    # Without this, a reply's body waits 40 ms for the client to acknowledge its headers.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+def serve_page(
+    session: Session, *, port: int, write: bool, ready: Callable[[str, bool], None]
+) -> None:
+    """`ready` is given the link, and whether decisions can be made there."""
+    from kgstore.service.page.app import create_page_app
+    from kgstore.service.page.desk import Desk
+
+    with listen(LOOPBACK, port, guarded=False) as listener:
+        desk, token = Desk(session, write=write), token_urlsafe(24)
+        desk.state()  # so that the first request waits for no import
+        ready(f"http://{LOOPBACK}:{listener.getsockname()[1]}/?token={token}", desk.writable)
+        try:
+            run(create_page_app(desk, token), listener)
+        finally:
+            desk.settle()

@@ -107,7 +107,7 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     if not (program := shutil.which("chromium")):
-        pytest.skip("chromium is not on the PATH")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
 

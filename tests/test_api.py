@@ -11,9 +11,11 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+import page_helpers
 import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
+from playwright.sync_api import expect
 from store_helpers import candidate, facts, rows, run
 from world import QUICK, install, one_line_error, split, triples, write
 
@@ -21,6 +23,7 @@ import kgstore
 from kgstore.service.http import ServedModel, create_app
 from kgstore.service.inference import Inference
 from kgstore.store import Store
+from kgstore.store.connection import Connection
 
 SHOWN, HIDDEN = split()
 EDGE = dict(zip(("head", "relation", "tail"), HIDDEN[0], strict=True))
@@ -214,3 +217,31 @@ def test_serve_listens_on_loopback(served):
             assert httpx.get(f"{url}/explain", params=EDGE, trust_env=False).json()["why"]
         finally:
             server.terminate()
+
+
+def test_without_its_database_the_server_says_so(served, monkeypatch):
+    get = TestClient(create_app(served), base_url="http://localhost").get
+    with socket.socket() as unused:  # bound, so that nothing else can be listening there
+        unused.bind(("127.0.0.1", 0))
+        absent = Connection(f"bolt://127.0.0.1:{unused.getsockname()[1]}", "neo4j", "x", None)
+        monkeypatch.setattr(served.latest.workspace.store, "_connection", absent)
+        assert get("/predict?head=person1").status_code == get("/health").status_code == 503
+        assert get("/health").json()["status"] == "database unavailable"
+
+
+def test_the_docs_page_takes_a_token_and_shows_answers_to_its_examples(served, chromium):
+    with (
+        page_helpers.served(create_app(served, TOKEN)) as address,
+        page_helpers.watched(chromium, address) as page,
+    ):
+        predict = page.get_by_role("region", name="/predict")
+        predict.get_by_role("button").click()
+        expect(predict).to_contain_text("Enter the token")
+        page.fill("#token", TOKEN)
+        page.keyboard.press("Tab")
+        expect(predict.locator("[name=head]")).not_to_have_value("")
+        for route in ("/predict", "/explain", "/score", "/compose"):
+            (part := page.get_by_role("region", name=route)).get_by_role("button").click()
+            expect(part).to_contain_text("status 200", timeout=60_000)
+        expect(predict.locator("li")).to_have_count(10)
+        assert page_helpers.violations(page) == []

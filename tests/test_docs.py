@@ -32,6 +32,10 @@ def demo(neo4j, driver, tmp_path_factory):
         try:
             done, server = Cli().json("demo"), LocalServer(home / "demo")
             assert Cli().json("db", "status", "--home", done["home"])
+            with pytest.MonkeyPatch.context() as newcomer:
+                newcomer.delenv("NEO4J_URI")
+                newcomer.delenv("NEO4J_PASSWORD")
+                assert Cli().json("db", "browser")["uri"] == server.uri
             with GraphDatabase.driver(server.uri, auth=(server.username, server.password)) as own:
                 database = dump(own)
         finally:
@@ -71,3 +75,12 @@ def test_links_lead_somewhere(page):
     for file, anchor in LINK.findall(page.read_text()):
         target = page.parent / file if file else page
         assert target.exists() and (not anchor or anchor in anchors(target)), (file, anchor)
+
+
+def test_the_demo_s_reasons_are_sentences_that_account_for_a_low_confidence(demo):
+    edges = demo.done["edges"]
+    for reason in (own for edge in (*edges, *demo.done["suspects"]) for own in edge["why"]):
+        assert reason.endswith(".") and not re.search(r"[∧⇒^]|->|embedding|shortlist", reason)
+    strong = [e for e in edges if any((walk["confidence"] or 0) > 0.8 for walk in e["evidence"])]
+    doubted = [edge["why"] for edge in strong if edge["confidence"] < 0.3]
+    assert doubted and all(any(own.startswith("Against it") for own in why) for why in doubted)

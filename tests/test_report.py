@@ -1,106 +1,111 @@
-"""The HTML report, in a real browser."""
+"""The report, which is the review page in a file, in a real browser."""
+
+from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
+from page_helpers import MARKUP, METRICS, store_list, violations, watched
+from playwright.sync_api import expect
+from store_helpers import candidate, facts, fails, run
 
-from kgstore.files import read_facts
-from kgstore.graph import Graph
-from kgstore.records import Candidate, Evidence, Rule, Run, Step
-from kgstore.service.report import render
-
-MARKUP = "</script><img src=x onerror=\"document.title='run'\"><!--"
-METRICS = {
-    "held_out": 200,
-    "share": 0.05,
-    "retrieved": 190,
-    "listed": 100,
-    "calibration_error": 0.031,
-    "precision": [
-        {"method": method, "top": top, "listed": top, "right": int(top * share)}
-        for method, share in [("kgstore", 0.9), ("most popular", 0.2)]
-        for top in (10, 100)
-    ],
-    "calibration": [{"confidence": 0.8, "precision": 0.77, "count": 100}],
-    "beaten_by": [],
-    "verdict": f"90 of the best 100 were held-out facts. {MARKUP}",
-}
-PATH = Evidence("path", (Step("in"), Step("has", inverse=True)), ("a", "b", "c"), 12, 0.75)
-RULES = [Rule(PATH.steps, "in", 12, 0.5, 0.75)]
-CANDIDATES = [
-    Candidate("a", "in", "c", 9.0, 0.9, (MARKUP,), (PATH,), "Zürich", MARKUP, "{{ 7 * 7 }}"),
-    *(Candidate("a", "has", f"n{at}", 1.0, 0.25) for at in range(40)),
-]
-
-
-def run(id="run-1", metrics=METRICS, source="complete", created="2026-01-02T03:04:05Z"):
-    return Run(id, source, None, created, "f00d", "0.1.0", 0, {"name": MARKUP}, metrics)
+# The words of each name that a line break has split.
+BROKEN_WORDS = """all => all.flatMap((name) => [...name.textContent.matchAll(/[a-z]+/gi)].filter(
+    ({ 0: word, index }) => {
+        const range = new Range();
+        range.setStart(name.firstChild, index);
+        range.setEnd(name.firstChild, index + word.length);
+        return new Set([...range.getClientRects()].map(({ top }) => top)).size > 1;
+    }).map(([word]) => word))"""
 
 
 @pytest.fixture
-def show(chromium, tmp_path):
-    """Open a report, and afterwards check that it raised no error and asked for nothing."""
-    page, path, trouble = chromium.new_page(), tmp_path / "report.html", []
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("request", lambda sent: sent.url == path.as_uri() or trouble.append(sent.url))
+def report(chromium, cli, tmp_path):
+    @contextmanager
+    def report(*options, **settings):
+        cli.json("report", path := tmp_path / "report.html", *options)
+        with watched(chromium, path.as_uri(), **settings) as page:
+            yield page
 
-    def show(run, candidates, rules):
-        plain = Graph.from_facts([("a", "in", "b"), ("c", "has", "b")])
-        names = {"a": "Zürich", "b": MARKUP}
-        graph = Graph(plain.entities, plain.relations, plain.triples, names, {"in": MARKUP})
-        path.write_text(render(run, candidates, rules, graph), "utf-8")
-        page.goto(path.as_uri())
-        return page
-
-    yield show
-    page.close()
-    assert trouble == []
+    return report
 
 
-def test_names_stay_text_and_paths_are_drawn(show):
-    page = show(run(), CANDIDATES, RULES)
-    assert page.title() == "kgstore: run run-1"
-    assert page.locator("img").evaluate_all("all => all.map(i => i.naturalWidth > 0)") == [True] * 2
-    for part in ("#verdict", "#yield", "#rules", "#relation", ".candidate[open] li"):
-        assert MARKUP in page.locator(part).text_content()
-    assert page.locator(".edge").first.inner_text() == f"Zürich {MARKUP} {{{{ 7 * 7 }}}}"
-    walk = page.locator(".candidate[open] .walk").last
-    assert walk.locator(".node").all_inner_texts() == ["Zürich", MARKUP, "c"]
-    assert walk.locator(".step.inverse").all_inner_texts() == ["has"]
-    best_yield = page.locator("#yield tbody tr").first.locator("td").all_inner_texts()
-    assert best_yield[:4] == ["has", "40", "25%", "10.0"]
+@pytest.fixture
+def listed(store):
+    store_list(store)
 
 
-def test_the_list_can_be_searched_filtered_and_extended(show):
-    page = show(run(), CANDIDATES, RULES)
-    listed = page.locator(".candidate")
-    assert listed.count() == 25
-    page.click("#more")
-    assert listed.count() == 41 and page.is_hidden("#more")
-    page.fill("#search", "ZURICH <img")
-    assert listed.count() == 1
-    page.fill("#search", "")
-    page.select_option("#relation", label="has")
-    assert page.inner_text("#matches") == "40 of 41"
-    page.fill("#least", "50")
-    assert listed.count() == 0
+def test_it_opens_with_bands_and_draws_paths_and_their_rules(listed, report):
+    with report() as page:
+        bands = [row.split("\t")[:3] for row in page.locator("#bands tbody tr").all_inner_texts()]
+        assert bands[0] == ["90% or more", "3", "3"] and bands[-1] == ["Below 50%", "39", "16"]
+        assert page.is_hidden("#verdict") and not page.locator("#list button").count()
+        walk = page.locator(".current figure").last
+        expect(walk.locator(".node")).to_have_text(
+            ["Romania", MARKUP, "Saint Vincent and the Grenadines"]
+        )
+        rule = "If A is on B and C is on B, then A borders C."
+        assert rule in walk.inner_text() and walk.locator(".inverse").count() == 1
+        page.click("#rules > summary")
+        expect(page.locator("#rules td")).to_have_text([rule, "75% of the time (12 of 16)"])
+        page.locator("#list summary").nth(1).click()
+        gap = page.locator("figure", has_text="The missing link")
+        expect(gap.locator(".absent .node")).to_have_text(["Oman", MARKUP])
+        assert page.title() == "kgstore report" and violations(page) == []
 
 
-def test_a_run_with_nothing_in_it(show):
-    page = show(run(metrics={}), [], [])
-    assert page.inner_text("h1") == "0 candidate edges"
-    assert "measured no accuracy" in page.inner_text("#accuracy")
+def test_it_holds_only_values_that_many_share(listed, cli, tmp_path):
+    cli.json("report", path := tmp_path / "report.html")
+    assert '["size", "small"]' in path.read_text() and "mayor of" not in path.read_text()
 
 
-def test_the_command_reports_the_newest_run_or_a_chosen_one(cli, store, tmp_path):
-    path = tmp_path / "report.html"
-    assert "no run" in cli("report", path).stderr
-    (tmp_path / "facts.tsv").write_text("a\tin\tb\nc\thas\tb\n")
-    store.ingest(read_facts([tmp_path / "facts.tsv"]))
-    store.write_run(run(), CANDIDATES[:1])
-    store.write_run(run("run-2", {}, "predict", "2026-02-01T00:00:00Z"), [])
+def test_a_search_finds_that_entity_first(listed, report):
+    with report() as page:
+        for typed, first in (
+            ("Oman", "Nigeria borders Oman"),
+            ("niger", "Niger borders"),
+            ("Cote d'Ivoire", "Côte d’Ivoire"),
+            ("<img", MARKUP),
+        ):
+            page.fill("#search", typed)
+            assert first in page.locator(".edge").first.inner_text()
 
-    assert cli.json("report", path) == {"path": str(path), "run": "run-2", "candidates": 0}
-    assert cli.json("report", path, "--run", "run-1")["candidates"] == 1
-    assert "90 of the best 100" in path.read_text("utf-8")
-    assert "Did you mean" in cli("report", path, "--run", "run-3").stderr
-    assert ".html" in cli("report", tmp_path / "facts.tsv").stderr
+
+def test_after_show_more_the_keyboard_is_at_the_first_new_row(listed, report):
+    with report() as page:
+        page.press("#more", "Enter")
+        page.keyboard.press("Tab")
+        expect(page.locator("#list summary").nth(25)).to_be_focused()
+        page.click("#more")
+        assert page.locator(".candidate").count() == 64 and page.is_hidden("#more")
+
+
+def test_a_phone_shows_whole_names_and_paths(listed, report):
+    with report(viewport={"width": 390, "height": 800}) as page:
+        page.locator(".current .walk").first.wait_for()
+        page.evaluate("document.querySelectorAll('details').forEach((own) => (own.open = true))")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        assert page.locator(".walk").evaluate_all(
+            "all => all.every(w => w.scrollWidth <= w.clientWidth)"
+        )
+        assert page.locator(".edge bdi, .node, .step bdi").evaluate_all(BROKEN_WORDS) == []
+
+
+def test_it_has_every_stored_candidate_and_notes_what_was_decided(listed, report, cli, store):
+    store.write_run(run("two", "predict"), [candidate("om", "borders", "ro")])
+    cli.json("accept", "--min-confidence", 0.95)
+    with report() as page:
+        assert "of the 63 edges" in page.inner_text("h1")
+        assert "2 edges already decided" in page.inner_text("#context")
+    with report("--run", "two") as page:
+        assert "of the 1 edge " in page.inner_text("h1") and not page.inner_text("#context")
+
+
+def test_a_run_with_no_candidates_says_why(report, cli, store, tmp_path):
+    fails(cli("report", path := tmp_path / "report.html"), "no run")
+    store.ingest(facts([("a", "in", "b")]))
+    store.write_run(replace(run(), metrics=METRICS | {"summary": "This graph looks complete."}), [])
+    with report() as page:
+        assert "no edge that reaches its minimum" in (why := page.inner_text("#basis"))
+        assert why.endswith("This graph looks complete.")
+    fails(cli("report", path, "--run", "on"), "Did you mean")
+    fails(cli("report", tmp_path / "facts.tsv"), ".html")

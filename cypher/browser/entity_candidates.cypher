@@ -1,6 +1,7 @@
 // One entity's candidates
 // Put its name or key between the quotes. With none, this takes the best candidate's head.
-WITH '' AS wanted
+WITH '' AS typed
+WITH toLower(trim(typed)) AS wanted
 MATCH (head)-[candidate:KG_CANDIDATE]->(tail)
 WHERE NOT EXISTS { (head)-[fact:!KG_CANDIDATE]->(tail) WHERE type(fact) = candidate.relation }
   AND NOT EXISTS {
@@ -9,7 +10,7 @@ WHERE NOT EXISTS { (head)-[fact:!KG_CANDIDATE]->(tail) WHERE type(fact) = candid
   }
 UNWIND CASE WHEN head = tail THEN [head] ELSE [head, tail] END AS entity
 WITH entity, candidate
-WHERE wanted = '' OR any(key IN keys(entity) WHERE toStringOrNull(entity[key]) = wanted)
+WHERE wanted = '' OR any(key IN keys(entity) WHERE toLower(toStringOrNull(entity[key])) = wanted)
 WITH entity, candidate
 ORDER BY candidate.confidence DESC, candidate.rank, entity = endNode(candidate)
 WITH collect([entity, candidate]) AS found

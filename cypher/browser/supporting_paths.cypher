@@ -1,9 +1,12 @@
 // A candidate with its supporting paths
-// Put the names or keys of its head and tail between the quotes. With none, this takes the best.
-WITH '' AS wantedHead, '' AS wantedTail
+// Put its head, tail or relation between the quotes, by name or key and in any case. This takes the
+// best candidate that fits.
+WITH '' AS typedHead, '' AS typedTail, '' AS typedRelation
+WITH [typed IN [typedHead, typedTail, typedRelation] | toLower(trim(typed))] AS wanted
 MATCH (head)-[candidate:KG_CANDIDATE]->(tail)
-WHERE (wantedHead = '' OR any(key IN keys(head) WHERE toStringOrNull(head[key]) = wantedHead))
-  AND (wantedTail = '' OR any(key IN keys(tail) WHERE toStringOrNull(tail[key]) = wantedTail))
+WHERE wanted[0] IN [''] + [key IN keys(head) | toLower(toStringOrNull(head[key]))]
+  AND wanted[1] IN [''] + [key IN keys(tail) | toLower(toStringOrNull(tail[key]))]
+  AND wanted[2] IN ['', toLower(candidate.relation), toLower(candidate.relation_name)]
   AND NOT EXISTS { (head)-[fact:!KG_CANDIDATE]->(tail) WHERE type(fact) = candidate.relation }
 WITH head, candidate, tail ORDER BY candidate.confidence DESC, candidate.rank LIMIT 1
 // `cited` lists each supporting fact as head id, type, tail id. In a graph of your own, an id is

@@ -8,7 +8,7 @@ from traceback import format_exception
 from neo4j import READ_ACCESS, WRITE_ACCESS, GraphDatabase, Session, Transaction
 from neo4j.exceptions import AuthError, DriverError, Neo4jError
 
-from kgstore.errors import DamagedDatabaseError, KgstoreError
+from kgstore.errors import DamagedDatabaseError, KgstoreError, UnavailableError
 
 OLDEST_SERVER = (5, 26)  # the first with dynamic relationship types
 
@@ -98,7 +98,7 @@ class Connection:
         except Neo4jError as error:
             raise self._refusal(error) from error
         except DriverError as error:
-            raise KgstoreError(
+            raise UnavailableError(
                 f"The connection to Neo4j at {self._address} was lost. Nothing is half-written: "
                 "run the same command again, once the server is up if it is your own."
             ) from error
@@ -119,7 +119,7 @@ class Connection:
             remedy = "or try bolt+s:// there, which tells what is wrong with its encryption"
         else:
             remedy = "or unset that to use kgstore's own server"
-        return KgstoreError(
+        return UnavailableError(
             f"No Neo4j server answers at {self._address}. Start it or correct NEO4J_URI, {remedy}."
         )
 

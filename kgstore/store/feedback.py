@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -85,18 +85,23 @@ def recalibrate(view: View) -> None:
         view.run("feedback/recalibrate", candidates=updates)
 
 
-def feedback(view: View, run: str | None = None) -> Feedback:
-    """The measure is of this run, or else of the newest that has a reviewed sample and stands."""
+def feedback(view: View) -> Feedback:
     reviews = stored_reviews(view)
     edges = [edge for edge in stored_candidates(view) if edge.addressable and not edge.is_fact]
+    measured = measure(view, reviews, {id_ for edge in edges for id_ in edge.runs})
+    return Feedback(len(reviews), len(edges), sum(edge.confidence for edge in edges), measured)
+
+
+def measure(
+    view: View, reviews: Sequence[Review], standing: Set[str], *, only: bool = False
+) -> MeasuredPrecision | None:
+    """Of the newest run that has a reviewed sample, among these and unless `only` the latest."""
     runs = [row["run"] for row in view.run("runs/runs")]
-    standing = {run} if run else {id_ for edge in edges for id_ in edge.runs}
-    standing |= set() if run else {newest["id"] for newest in runs[:1]}
+    standing = {*standing, *(newest["id"] for newest in runs[: not only])}
     sampled = standing.intersection(id_ for review in reviews for id_ in review.ranks)
     lengths = {run["id"]: run.get("edges", 0) for run in runs if run["id"] in sampled}
     measures = (measure_precision(id_, edges, reviews) for id_, edges in lengths.items())
-    expected = sum(edge.confidence for edge in edges)
-    return Feedback(len(reviews), len(edges), expected, next(filter(None, measures), None))
+    return next(filter(None, measures), None)
 
 
 def _stored(view: View) -> list[tuple[int, Triple, Properties]]:

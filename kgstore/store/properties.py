@@ -50,7 +50,7 @@ def proposal_text(proposal: Properties) -> str:
 def split_proposals(stored: Properties) -> list[Properties]:
     """The inverse of `merge_proposals`."""
     newest = {key: value for key, value in stored.items() if not key.startswith("earlier")}
-    return [newest, *map(json.loads, stored.get("earlier", ()))]
+    return [newest, *map(json.loads, stored.get("earlier") or ())]
 
 
 def to_candidate(head: str, tail: str, stored: Properties, names: dict[str, str]) -> Candidate:
@@ -118,6 +118,7 @@ def to_rule(stored: Properties) -> Rule:
 
 
 def _evidence(steps: list[Properties], entities: list[str], **rest: Any) -> Evidence:
+    rest["missing"] = tuple(rest.get("missing") or ()) or None
     return Evidence(steps=tuple(Step(**step) for step in steps), entities=tuple(entities), **rest)
 
 

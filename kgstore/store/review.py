@@ -11,8 +11,8 @@ from kgstore.store import batches
 from kgstore.store.batches import Batch
 from kgstore.store.candidates import (
     Proposals,
-    revise_candidates,
-    stored_candidates,
+    add_candidates,
+    proposed,
     take_candidates,
 )
 from kgstore.store.feedback import forget_reviews, record_reviews
@@ -137,9 +137,9 @@ def take_back(view: View, facts: Sequence[Decided], rejections: Sequence[Decided
 def propose_again(view: View, proposals: Proposals) -> None:
     """Restore those whose runs are still stored, unless the edge is decided or proposed anew."""
     runs = {row["run"]["id"] for row in view.run("runs/runs")}
-    taken = _decided(view, list(proposals)) | {edge.triple for edge in stored_candidates(view)}
+    taken = _decided(view, list(proposals)) | proposed(view, proposals.keys())
     kept = {edge: [p for p in own if p["run"] in runs] for edge, own in proposals.items()}
-    revise_candidates(view, {edge: own for edge, own in kept.items() if own and edge not in taken})
+    add_candidates(view, {edge: own for edge, own in kept.items() if own and edge not in taken})
 
 
 def _decided(view: View, triples: Sequence[Triple]) -> set[Triple]:

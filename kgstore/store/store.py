@@ -1,7 +1,7 @@
 """What the rest of kgstore asks of the database. Every change but `ingest` is one transaction."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from operator import sub
@@ -15,10 +15,11 @@ from kgstore.graph import Graph
 from kgstore.progress import log, progress_bar
 from kgstore.recalibration import Review
 from kgstore.records import Candidate, Rule, Run, Step, Suspect, Triple
-from kgstore.sampling import draw
+from kgstore.sampling import MeasuredPrecision
 from kgstore.store import (
     directions,
     feedback,
+    listing,
     reading,
     removal,
     review,
@@ -28,22 +29,21 @@ from kgstore.store import (
     walks,
 )
 from kgstore.store.batches import Batch, stored_batches
-from kgstore.store.candidates import revise_candidates, stored_candidates
+from kgstore.store.candidates import find_candidates, proposed, revise_candidates, stored_candidates
 from kgstore.store.choices import Choices, parse_choices, remember
 from kgstore.store.connection import Connection
 from kgstore.store.feedback import Feedback
+from kgstore.store.listing import Proposed
 from kgstore.store.node_properties import read_properties
 from kgstore.store.properties import (
-    Properties,
     rule_properties,
-    split_proposals,
     to_candidate,
     to_rule,
 )
 from kgstore.store.readonly import plain, require_harmless
 from kgstore.store.review import Changes, Decided, Decision
 from kgstore.store.selection import Scope, Selection
-from kgstore.store.view import FORMAT, NO_LIMIT, View
+from kgstore.store.view import FORMAT, View
 
 if TYPE_CHECKING:
     from kgstore.facts import Facts
@@ -110,6 +110,11 @@ class Store:
         """True if the database is empty or kgstore ingested it; False for a user's own graph."""
         with self._reading() as view:
             return view.owned
+
+    @property
+    def is_empty(self) -> bool:
+        with self._reading() as view:
+            return view.node_count <= 0
 
     def version(self) -> frozenset[str]:
         """A value that changes whenever anyone commits to the database."""
@@ -227,24 +232,21 @@ class Store:
         A `sample` is the first so many in the order in which they are best reviewed.
         """
         with self._reading() as view:
-            rows = view.run(
-                "runs/candidates",
-                run=run,
-                relations=list(relations or self._selection.types) or None,
-                head=None if head is None else view.address(head),
-                tail=None if tail is None else view.address(tail),
-                min_confidence=min_confidence,
-                limit=NO_LIMIT if limit is None else limit,
-            )
-            proposals = [
-                (view.entity(h), view.entity(t), proposal)
-                for h, t, stored in rows
-                for proposal in (split_proposals(stored) if run else [stored])
-                if run in (None, proposal["run"])
-            ]
-            order = _in_sample if sample else lambda own: (-own["confidence"], own["rank"])
-            proposals.sort(key=lambda row: order(row[2]))
-            return [to_candidate(*row, view.entities.names) for row in proposals[:sample]]
+            found = listing.proposals(view, run, relations, head, tail, min_confidence, limit)
+            if sample:
+                found.sort(key=lambda row: listing.place_in_sample(row[2]))
+            return [to_candidate(*row, view.entities.names) for row in found[:sample]]
+
+    def brief_candidates(self, run: str | None = None) -> list[Proposed]:
+        """As `candidates` gives them, without their reasons."""
+        with self._reading() as view:
+            return listing.proposals(view, run, brief=True)
+
+    def find_candidates(self, triples: Sequence[Triple]) -> dict[Triple, Candidate]:
+        """Those that are candidates, with ids for names."""
+        with self._reading() as view:
+            found = find_candidates(view, triples)
+        return {edge: to_candidate(edge[0], edge[2], own, {}) for edge, own in found.items()}
 
     def confidences(self) -> dict[Triple, float]:
         """The candidates in brief."""
@@ -282,13 +284,20 @@ class Store:
         remove: Sequence[Triple] = (),
         replace: Mapping[Triple, Triple | None] | None = None,
         in_bulk: bool = False,
+        recalibrate: bool = True,
+        undecided_only: bool = False,
     ) -> Reviewed:
         """Make every kind of decision at once, and give what became of each.
 
-        Unless they were made `in_bulk`, with nobody looking, they recalibrate the other candidates.
+        Unless they were made `in_bulk`, with nobody looking, they correct the other confidences:
+        at once, or else at the next `recalibrate`. With `undecided_only`, an edge to accept or
+        reject must still be a candidate.
         """
         nothing = Changes([], {})
         with self._writing() as view:
+            if undecided_only:
+                still = proposed(view, {*accept, *reject})
+                accept, reject = ([e for e in own if e in still] for own in (accept, reject))
             done = Reviewed(
                 review.accept(view, accept, batch, in_bulk=in_bulk) if accept else nothing,
                 review.reject(view, reject, batch, in_bulk=in_bulk) if reject else nothing,
@@ -296,9 +305,13 @@ class Store:
                 removal.remove(view, remove, batch) if remove else nothing,
                 removal.replace(view, replace, batch) if replace else nothing,
             )
-            if accept or reject:
+            if recalibrate and (accept or reject):
                 feedback.recalibrate(view)
             return done
+
+    def recalibrate(self) -> None:
+        with self._writing() as view:
+            feedback.recalibrate(view)
 
     def write_suspects(self, found: Sequence[Suspect], scope: Scope) -> list[Suspect]:
         with self._writing() as view:
@@ -319,20 +332,26 @@ class Store:
         with self._reading() as view:
             return feedback.stored_reviews(view)
 
-    def feedback(self, run: str | None = None) -> Feedback:
+    def feedback(self) -> Feedback:
         with self._reading() as view:
-            return feedback.feedback(view, run)
+            return feedback.feedback(view)
+
+    def measure(
+        self, reviews: Sequence[Review], runs: Set[str], *, only: bool
+    ) -> MeasuredPrecision | None:
+        with self._reading() as view:
+            return feedback.measure(view, reviews, runs, only=only)
 
     def batches(self) -> list[Batch]:
         """Those that can be undone, newest first."""
         with self._reading() as view:
             return stored_batches(view)
 
-    def undo(self, batch: str | None = None) -> undo.Undone:
+    def undo(self, batch: str | None = None, *, recalibrate: bool = True) -> undo.Undone:
         """Take back the batch with this id, or else the latest."""
         with self._reading() as view:  # a refusal must not leave even a marker
             chosen = undo.choose_batch(view, batch)
-        return undo.undo_batch(chosen, self._writing)
+        return undo.undo_batch(chosen, self._writing, recalibrate=recalibrate)
 
     def undo_decisions(self, decision: Decision, triples: Sequence[Triple]) -> Changes:
         with self._writing() as view:
@@ -433,12 +452,6 @@ class Store:
                 f"{coverage.nodes_left_out:,}",
                 remedy,
             )
-
-
-def _in_sample(stored: Properties) -> tuple[bool, float]:
-    """A certain edge says nothing of the rest. Any run that lists an edge may draw it."""
-    drawn = (draw(proposal["run"], proposal["rank"]) for proposal in split_proposals(stored))
-    return stored["confidence"] == 1, min(drawn)
 
 
 def _counts(view: View) -> Counts:

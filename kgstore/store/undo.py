@@ -46,7 +46,9 @@ def choose_batch(view: View, wanted: str | None) -> Batch:
     raise UnknownNameError("batch to undo called", wanted or "", [batch.id for batch in stored])
 
 
-def undo_batch(batch: Batch, writing: Callable[[], AbstractContextManager[View]]) -> Undone:
+def undo_batch(
+    batch: Batch, writing: Callable[[], AbstractContextManager[View]], *, recalibrate: bool
+) -> Undone:
     """Take a batch back, in one transaction unless it holds very many facts.
 
     Facts are restored before any is deleted, and the batch goes last, so this is safe to repeat.
@@ -73,7 +75,8 @@ def undo_batch(batch: Batch, writing: Callable[[], AbstractContextManager[View]]
                 removal.restore_candidates(view, batch)
                 unkept = suspects.take_back(view, batch)
                 feedback.forget_reviews(view, lambda _, review: review["batch"] == batch.id)
-                feedback.recalibrate(view)
+                if recalibrate:
+                    feedback.recalibrate(view)
                 batches.reset(view, batch, removed=len(stranded))
                 break
     undone = len(deleted) + len(rejections)

@@ -11,9 +11,7 @@ from kgstore.models.archive import Archive
 from kgstore.models.signals.base import Budget, Column, Context, Finding, Walk
 from kgstore.models.signals.described import Described, DescribedConfig, Lists
 from kgstore.models.signals.fields import Fields
-from kgstore.sensitive import look_secret
-
-MIN_MEMBERS = 5  # a rarer value could tell who has it, so no reason may quote it
+from kgstore.sensitive import MIN_SHARING, look_secret
 
 
 @dataclass(frozen=True)
@@ -91,7 +89,7 @@ class Categories(Described[CategoriesConfig]):
 
 def _categories(fields: Fields) -> _Categories:
     tokens, names = fields.tokens, [field.name for field in fields.cells]
-    shared = tokens[tokens.groupby(["field", "value"])["entity"].transform("size") >= MIN_MEMBERS]
+    shared = tokens[tokens.groupby(["field", "value"])["entity"].transform("size") >= MIN_SHARING]
     secret = [text for text in shared["text"].unique() if look_secret([text])]
     groups = (shared := shared[~shared["text"].isin(secret)]).groupby(["field", "value"])
     firsts = groups[["text"]].first().reset_index()

@@ -1,4 +1,4 @@
-"""The report's plots, as SVG."""
+"""The audit's plots, as SVG."""
 
 from collections.abc import Mapping, Sequence
 from io import StringIO

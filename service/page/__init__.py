@@ -1,0 +1,1 @@
+"""The review page, and the report, which is the same page in a file."""
