@@ -26,7 +26,7 @@ from kgstore.service.checking import MIN_DOUBT
 CASES = [
     *(f"demo:5:rewired:{seed}" for seed in (1, 2, 3)),
     *("demo:5:added", "demo:5:reversed", "demo:5:swapped", "demo:0.6", "demo:0", "umls:0"),
-    *("family:5", "family:5:reversed", "family:5:swapped", "codex-s:0", "codex-s:negatives"),
+    *("demo:5:stray", "codex-s:negatives"),
     *("wn18rr:5", "fb15k-237:5"),
 ]
 TIMED = {"demo:0", "umls:0", "codex-s:negatives", "wn18rr:5", "fb15k-237:5"}

@@ -59,7 +59,7 @@ def inverse_paths(paths: np.ndarray) -> np.ndarray:
 
 
 def inverse_path(path: Sequence[int]) -> tuple[int, ...]:
-    return tuple(inverse_paths(np.array([path], np.int64))[0].tolist())
+    return tuple(step ^ 1 for step in reversed(path))
 
 
 def build_adjacency(triples: Ints, entity_count: int) -> Adjacency:

@@ -10,6 +10,7 @@ from kgstore.server import Repair
 from kgstore.service.workspace import Workspace
 
 BROWSER_FILES = Path(cypher.__file__).with_name("browser")
+LINKED_EDGES = 4  # Browser shrinks a drawing to fit, and with more its captions are too small
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,8 @@ def browser(workspace: Workspace) -> BrowserLogin:
         log.warning("This database is empty. Load a graph with `kgstore complete FILE`.%s", hint)
     login = workspace.login()
     lines = (BROWSER_FILES / "best_candidates.cypher").read_text(encoding="utf-8").splitlines()
-    url = workspace.browser_url(" ".join(line for line in lines if not line.startswith("//")))
+    query = " ".join(line for line in lines if not line.startswith(("//", "LIMIT")))
+    url = workspace.browser_url(f"{query} LIMIT {LINKED_EDGES}")
     password = None if workspace.remote else login.password
     return BrowserLogin(True, login.address, url, login.username, password, BROWSER_FILES)
 

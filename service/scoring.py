@@ -7,6 +7,7 @@ temporary file, and read back from there once that is known.
 import pickle
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,6 +29,7 @@ from kgstore.files.streams import extension
 from kgstore.files.table import TEXT
 from kgstore.files.triples import respelled
 from kgstore.models.pipeline.label_shift import shifted
+from kgstore.models.pipeline.predictor import Predictor
 from kgstore.progress import log
 from kgstore.records import Triple
 from kgstore.service.arguments import Device, File, Table
@@ -38,7 +40,7 @@ from kgstore.service.session import Session
 
 Status = Literal["new", "fact", "rejected", "unknown"]
 ADDED = ("confidence", "status", "why")
-ROWS_AT_ONCE = 25_000
+ROWS_AT_ONCE = 50_000
 
 
 @dataclass
@@ -128,10 +130,10 @@ class ScoredList:
             for row in plain[graph.contains(triples[plain])].tolist():
                 status[row], confidences[row], why[row] = name, confidence, [reason]
         places = plain[status[plain] == "new"]
-        scored, likelihoods = predictor.score_listed(triples[places])
-        findings = predictor.signals.evidence(as_edges(scored.triples))
-        reasons = sentences_with_faults(predictor, scored.triples, findings)
-        for row, own in zip(places.tolist(), reasons, strict=True):
+        with ThreadPoolExecutor(1) as pool:  # the one is mostly Python, and the other kernels
+            reasons = pool.submit(_reasons, predictor, triples[places])
+            scored, likelihoods = predictor.score_listed(triples[places])
+        for row, own in zip(places.tolist(), reasons.result(), strict=True):
             why[row] = own
         confidences[places], possible = (
             scored.confidences,
@@ -166,6 +168,10 @@ class ScoredList:
             else:
                 triples[row, part] = found[0]
         return triples, why
+
+
+def _reasons(predictor: Predictor, triples: Ints) -> list[list[str]]:
+    return sentences_with_faults(predictor, triples, predictor.signals.evidence(as_edges(triples)))
 
 
 @contextmanager

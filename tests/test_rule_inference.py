@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from kgstore.adjacency import both_ways
 from kgstore.engine.constant_rules import mine_constant_rules
 from kgstore.engine.path_rules import UNSEEN_PAIRS, mine_path_rules
-from kgstore.engine.walks import WalkBuffers, follow, witnesses
+from kgstore.engine.walks import WalkBuffers, follow, witnessing_walks
 from kgstore.graph import Graph
 
 ENTITIES, RELATIONS = 7, 2
@@ -50,8 +50,8 @@ def test_following_a_body_reaches_the_ends_of_walks_that_repeat_no_entity(graph,
 @given(graphs, entities, entities, bodies)
 def test_a_witness_is_a_real_walk_and_is_found_if_there_is_one(graph, start, end, body):
     walks = [walk for walk in simple_walks(graph, start, body) if walk[-1] == end]
-    between = witnesses(graph.adjacency, start, end, padded(body)[None], 1)[0].tolist()
-    assert [start, *between[: len(body) - 1], end] in walks if between[0] >= 0 else not walks
+    found = [*witnessing_walks(graph.adjacency, start, end, padded(body)[None], 1)]
+    assert list(found[0][2]) in walks if found else not walks
 
 
 @quick

@@ -1,5 +1,5 @@
 // The best candidates
-// Draws the best 6, which is as many as stay readable. Click one for its confidence and reasons.
+// Draws the 25 with the highest confidence. Click one for its confidence and reasons.
 MATCH (head)-[candidate:KG_CANDIDATE]->(tail)
 WHERE NOT EXISTS { (head)-[fact:!KG_CANDIDATE]->(tail) WHERE type(fact) = candidate.relation }
   AND NOT EXISTS {
@@ -10,4 +10,4 @@ WITH head, candidate, tail ORDER BY candidate.run DESC
 WITH head, candidate.relation AS relation, tail, collect(candidate)[0] AS candidate
 RETURN head, candidate, tail
 ORDER BY candidate.confidence DESC, candidate.rank
-LIMIT 6
+LIMIT 25

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kgstore.adjacency import Adjacency, Floats
-from kgstore.engine.compiled import edge_range, has_edge, kernel
+from kgstore.adjacency import Adjacency, Floats, Ints
+from kgstore.engine.compiled import edge_range, find_slot, has_edge, inlined, kernel, search
 
 Body = NDArray[np.int32]  # three steps, padded with -1
 
@@ -119,43 +119,56 @@ def witnessing_walks(
     graph: Adjacency, start: int, end: int, bodies: Body, wanted: int
 ) -> Iterator[tuple[int, tuple[int, ...], tuple[int, ...]]]:
     """The first `wanted` bodies that join the two: each one's place, its steps and one walk."""
-    between = witnesses(graph, start, end, bodies, wanted)
-    for place in np.flatnonzero(between[:, 0] >= 0).tolist():
-        steps = tuple(bodies[place][bodies[place] >= 0].tolist())
-        yield place, steps, (start, *between[place, : len(steps) - 1].tolist(), end)
+    for place, near, far in witnesses(graph, start, end, bodies, wanted).tolist():
+        steps = tuple(step for step in bodies[place].tolist() if step >= 0)
+        yield place, steps, (start, *(near, far)[: len(steps) - 1], end)
 
 
 @kernel
-def witnesses(
-    graph: Adjacency, start: int, end: int, bodies: Body, wanted: int
-) -> NDArray[np.int32]:
-    """The entities after step one and two of a walk, for the first `wanted` bodies that have one.
-
-    Other bodies get -1s.
-    """
-    between = np.full((len(bodies), 2), -1, np.int32)
+def witnesses(graph: Adjacency, start: int, end: int, bodies: Body, wanted: int) -> Ints:
+    """For the first `wanted` bodies that have a walk: its place, and the entities on the way."""
+    found, count = np.empty((wanted, 3), np.int64), 0
     for rule in range(len(bodies) if start != end else 0):
-        if rule and between[rule - 1, 0] >= 0 and (wanted := wanted - 1) == 0:
-            break
         one, two, three = bodies[rule, 0], bodies[rule, 1], bodies[rule, 2]
+        near = far = -1
         if two < 0:
-            between[rule, 0] = end if has_edge(graph, start, one, end) else -1
-            continue
-        first, last = edge_range(graph, start, one)
-        cost = 0
-        for near in graph.targets[first:last]:
-            if near == start or near == end:  # noqa: SIM109
-                continue
-            low, high = edge_range(graph, near, two)
-            if three < 0 and has_edge(graph, near, two, end):
-                between[rule, 0], between[rule, 1] = near, end
-            elif three >= 0 and cost + high - low <= LONG_WALK_EDGES:
-                cost += high - low
-                for far in graph.targets[low:high]:
-                    distinct = far != start and far != near and far != end
-                    if distinct and has_edge(graph, far, three, end):
-                        between[rule, 0], between[rule, 1] = near, far
+            near = end if has_edge(graph, start, one, end) else -1
+        elif three < 0:
+            near = _between(graph, start, one, end, two ^ 1, -1)[0]
+        elif find_slot(graph, end, three ^ 1) >= 0:
+            first, last = edge_range(graph, start, one)
+            cost = 0
+            for middle in graph.targets[first:last]:
+                if middle != start and middle != end and cost <= LONG_WALK_EDGES:
+                    far, spent = _between(graph, middle, two, end, three ^ 1, start)
+                    cost += spent
+                    if far >= 0:
+                        near = middle
                         break
-            if between[rule, 0] >= 0:
+        if near >= 0:
+            found[count, 0], found[count, 1], found[count, 2] = rule, near, far
+            if (count := count + 1) == wanted:
                 break
-    return between
+    return found[:count]
+
+
+@inlined
+def _between(
+    graph: Adjacency, one: int, step: int, other: int, other_step: int, barred: int
+) -> tuple[int, int]:
+    """A third entity that both reach by their steps, or -1, and how many were tried."""
+    low, high = edge_range(graph, one, step)
+    if low == high:
+        return -1, 0
+    first, last = edge_range(graph, other, other_step)
+    if high - low > last - first:
+        low, high, first, last = first, last, low, high
+    for entity in graph.targets[low:high]:
+        if (
+            entity != one
+            and entity != other
+            and entity != barred
+            and search(graph.targets, first, last, entity) >= 0
+        ):
+            return entity, high - low
+    return -1, high - low

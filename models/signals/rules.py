@@ -1,13 +1,13 @@
 """Rules whose body is a path, and rules with constants, applied together."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
 import torch
 
 from kgstore.adjacency import NO_STEP, Doubles, Floats, Ints, inverse_path
-from kgstore.engine.compiled import find_slot
+from kgstore.engine.compiled import count_common, find_slot
 from kgstore.engine.constant_rules import best_constant_rule, mine_constant_rules
 from kgstore.engine.inference import RULE_FEATURES, apply_rules, conclusions, rule_strength
 from kgstore.engine.path_rules import UNSEEN_PAIRS, PathRules, mine_path_rules
@@ -67,6 +67,7 @@ class Rules(Signal[RulesConfig]):
     def __init__(self, context: Context[RulesConfig], paths: PathRules) -> None:
         super().__init__(context)
         self.paths, self.constants = paths, mine_constant_rules(self.graph)
+        self._shown: dict[int, tuple[np.ndarray, Ints]] = {}
 
     @classmethod
     def fit(cls, context: Context[RulesConfig], budget: Budget) -> Self:
@@ -127,19 +128,28 @@ class Rules(Signal[RulesConfig]):
         return found
 
     def _by_paths(self, start: int, step: int, end: int) -> list[Finding]:
-        rules, found = self.paths, []
-        own = np.arange(rules.step_rules[step], rules.step_rules[step + 1])
-        lengths = (rules.bodies[own] != NO_STEP).sum(1)
-        own = own[np.argsort(-self._discounted(rules.precision[own], lengths))]
-        own = own[rules.precision[own] >= self.config.min_shown]
-        asked = self.graph.adjacency, start, end, rules.bodies[own], self.config.reasons
+        (bodies, counts), found = self._worth_showing(step), []
+        asked = self.graph.adjacency, start, end, bodies, self.config.reasons
         for place, steps, entities in witnessing_walks(*asked):
             walk = Walk(inverse_path(steps), entities[::-1]) if step % 2 else Walk(steps, entities)
-            support, pairs = (round(float(x[own[place]])) for x in (rules.support, rules.pairs))
-            finding = Finding("path", (walk,), None, walk.steps, support, pairs)
+            support, pairs, exact = counts[place].tolist()
             strength = self._discounted(support / (pairs + UNSEEN_PAIRS), len(steps))
-            found.append(replace(finding, exact=bool(rules.exact[own[place]]), strength=strength))
+            found.append(
+                Finding("path", (walk,), None, walk.steps, support, pairs, bool(exact), strength)
+            )
         return found
+
+    def _worth_showing(self, step: int) -> tuple[np.ndarray, Ints]:
+        """The step's rules, best first: their bodies, and their support, pairs and exactness."""
+        if step not in self._shown:
+            rules = self.paths
+            own = np.arange(rules.step_rules[step], rules.step_rules[step + 1])
+            lengths = (rules.bodies[own] != NO_STEP).sum(1)
+            own = own[np.argsort(-self._discounted(rules.precision[own], lengths))]
+            own = own[rules.precision[own] >= self.config.min_shown]
+            counts = np.column_stack([x[own] for x in (rules.support, rules.pairs, rules.exact)])
+            self._shown[step] = rules.bodies[own], np.rint(counts).astype(np.int64)
+        return self._shown[step]
 
     def _discounted(self, precision: Any, length: Any) -> Any:
         return precision * self.config.step_discount ** (length - 1)
@@ -151,7 +161,7 @@ class Rules(Signal[RulesConfig]):
         if body < 0 or slots.slot_source[body] == constant:  # the second is a one-step path rule
             return []
         members, heads = (slots.targets[slice(*slots.slot_edges[s : s + 2])] for s in (body, head))
-        support, pairs = int(np.isin(members, heads, assume_unique=True).sum()), len(members)
+        support, pairs = count_common(members, heads), len(members)
         fact = Walk((int(slots.slot_step[body]) ^ 1,), (entity, int(slots.slot_source[body])))
         claim, strength = Walk((step,), (entity, constant)), support / (pairs + UNSEEN_PAIRS)
         return [Finding("constant", (fact,), claim, (), support, pairs, strength=strength)]

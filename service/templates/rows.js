@@ -41,7 +41,7 @@ class Row {
     this.summary = element("summary", "", this.chance, element("span", "edge", ...edge), this.mark, this.reason);
     this.body = element("div", "");
     this.actions = element("div", "actions");
-    this.details = element("details", "", this.summary, this.body, this.actions);
+    this.details = element("details", "", this.summary, this.actions, this.body);
     this.item = Object.assign(element("li", this.kind, this.details), { tabIndex: -1 });
   }
 
