@@ -1,14 +1,14 @@
 """Text, tables and JSON. Users' text is never read as markup or as terminal codes."""
 
-import dataclasses
 import json
-import math
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from decimal import ROUND_FLOOR, Decimal
 from numbers import Integral, Real
+
+from kgstore.plain import plain
 
 # Control characters, line separators, overrides of text direction, and lone surrogates.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -65,8 +65,8 @@ def chance(value: float) -> str:
 
 
 def as_json(document: object) -> str:
-    """Standard JSON, in ASCII. It has no NaN or infinity, so those become null."""
-    return json.dumps(_plain(document), indent=2, allow_nan=False)
+    """Standard JSON, in ASCII."""
+    return json.dumps(plain(document), indent=2, allow_nan=False)
 
 
 def _cell(value: object) -> str:
@@ -76,19 +76,3 @@ def _cell(value: object) -> str:
         number = float(value)
         return f"{number:.2g}" if 0 < abs(number) < 0.001 else f"{number:.3f}"
     return "" if value is None else printable(str(value))
-
-
-def _plain(value: object) -> object:
-    if value is None or isinstance(value, str | int):
-        return value
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if dataclasses.is_dataclass(value):
-        return {f.name: _plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
-        return [_plain(item) for item in value]
-    if hasattr(value, "tolist"):  # numpy's arrays and numbers
-        return _plain(value.tolist())
-    return str(value)

@@ -63,10 +63,10 @@ def check(
     training.check()
     if text_model is not None:
         require_encoders()
-    graph, job = session.graph(), TrainingJob(training)
-    require_trainable(graph, training)
-    wanted = [graph.relation(relation) for relation in relations]
-    checked = check_facts(graph := as_learned(session, graph, training), job)
+    stored, job = session.graph(), TrainingJob(training)
+    require_trainable(stored, training)
+    wanted = [stored.relation(relation) for relation in relations]
+    checked = check_facts(graph := as_learned(session, stored, training), job)
     chosen = np.isin(checked.facts[:, 1], wanted or range(graph.relation_count))
     kept = chosen & graph.with_triples(_encoded(graph, store.confirmations())).contains(
         checked.facts
@@ -77,7 +77,7 @@ def check(
     doubts, listed = checked.doubts[rows], rows[checked.doubts[rows] >= floor][: top or TOP]
     with stage("explaining", job.seconds):
         barred = np.concatenate([graph.triples, _encoded(graph, set(store.rejections()))])
-        found = explained_suspects(checked, listed, graph.with_triples(barred), session.graph())
+        found = explained_suspects(checked, listed, graph.with_triples(barred), stored)
     if write:
         names = [graph.relations[r] for r in wanted or range(graph.relation_count)]
         partial = session.selection.partial

@@ -59,17 +59,16 @@ class Inference:
 
     def exclusions_of(self, composed: ComposedRelation) -> Exclusions:
         """What a composed relation may not propose: its rejected pairs, and those accepted."""
-        graph, name = self.model.graph, composed.name
-        rows = graph.encode(edge for edge in self._rejections if edge[1] == name)
-        rows = rows[rows[:, ::2].min(1) >= 0]
-        if name in graph.relations:
-            rows = np.concatenate(
-                [rows, graph.triples[graph.triples[:, 1] == graph.relation(name)]]
-            )
-        return Exclusions(
-            composed.vocabulary.with_triples(np.insert(rows[:, ::2], 1, 0, axis=1)),
-            self.model.present,
-        )
+        pairs = np.concatenate(self.decided_pairs(composed.name))
+        barred = composed.vocabulary.with_triples(np.insert(pairs, 1, 0, axis=1))
+        return Exclusions(barred, self.model.present)
+
+    def decided_pairs(self, name: str) -> tuple[Ints, Ints]:
+        """Of a composed relation: those that are facts, and those that were rejected."""
+        graph = self.model.graph
+        number = graph.relation(name) if name in graph.relations else -1
+        rejected = graph.encode(edge for edge in self._rejections if edge[1] == name)[:, ::2]
+        return graph.triples[graph.triples[:, 1] == number, ::2], rejected[rejected.min(1) >= 0]
 
     def predict(
         self,

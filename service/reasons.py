@@ -1,5 +1,7 @@
 """Edges by name, with the signals' findings put in words."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from kgstore.adjacency import Ints, as_edges, as_triples
@@ -21,7 +23,9 @@ def explained(source: Predictor | ComposedRelation, edges: Scored) -> list[Candi
     graph, triples, candidates = source.graph, edges.triples, []
     if isinstance(source, Predictor):
         names, findings = graph, source.signals.evidence(as_edges(triples))
-        reasons = reasons_for(source, edges, findings)
+        reasons = sentences_with_faults(source, triples, findings)
+        for row, caveat in caveats(source, edges, findings, reasons).items():
+            reasons[row] = caveat.added(reasons[row], edges.confidences[row])
     else:
         names, findings = source.vocabulary, source.evidence(triples[:, ::2])
         reasons = [sentences(graph, *own) for own in zip(triples, findings, strict=True)]
@@ -36,22 +40,33 @@ def explained(source: Predictor | ComposedRelation, edges: Scored) -> list[Candi
     return candidates
 
 
-def reasons_for(
-    predictor: Predictor, edges: Scored, findings: list[list[Finding]]
-) -> list[list[str]]:
-    """Where an edge's best rule promises far more than its confidence, the next says why."""
-    found, surprising = sentences_with_faults(predictor, edges.triples, findings), {}
+class Caveat(NamedTuple):
+    """What to add after an edge's best reason, if its confidence is `below` this."""
+
+    below: float
+    text: str
+
+    def added(self, why: list[str], confidence: float) -> list[str]:
+        return [why[0], self.text, *why[1:]] if confidence < self.below else why
+
+
+def caveats(
+    predictor: Predictor, edges: Scored, findings: list[list[Finding]], reasons: list[list[str]]
+) -> dict[int, Caveat]:
+    """By row, for the edges whose best rule promises far more than their confidence."""
+    surprising = {}
     for row in (~predictor.graph.contains(edges.triples)).nonzero()[0].tolist():
-        best = max(findings[row], key=_precision, default=Finding(""))
-        expected = max(STRONG, edges.confidences[row] / WELL_BELOW) < _precision(best)
-        if expected and not found[row][0].startswith(AGAINST):
+        best = max(findings[row], key=_precision, default=None)
+        promising = best and max(STRONG, edges.confidences[row] / WELL_BELOW) < _precision(best)
+        if best and promising and not reasons[row][0].startswith(AGAINST):
             surprising[row] = best
     causes = in_spite_of(
         predictor, edges[np.array([*surprising], np.int64)], [*surprising.values()]
     )
-    for row, cause in zip(surprising, causes, strict=True):
-        found[row].insert(1, f"{AGAINST} {cause}")
-    return found
+    return {
+        row: Caveat(WELL_BELOW * _precision(best), f"{AGAINST} {cause}")
+        for (row, best), cause in zip(surprising.items(), causes, strict=True)
+    }
 
 
 def sentences_with_faults(

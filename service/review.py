@@ -10,7 +10,7 @@ from typing import Any, Literal, Unpack
 from kgstore.errors import KgstoreError
 from kgstore.files import read_review
 from kgstore.files.options import Reading
-from kgstore.files.review import Review
+from kgstore.files.review import Review, says_instead
 from kgstore.graph import Graph
 from kgstore.progress import log
 from kgstore.records import Triple
@@ -107,7 +107,7 @@ def decide(
     require_write(session, write, "record this decision")
     store = session.store
     with session.lock():
-        if choice.ranged and store.reviews():
+        if choice.ranged and store.counts().candidates:
             store.recalibrate()  # a review page puts that off while its list is long
         listed = store.confidences()
         known = _vocabulary(store, listed)
@@ -146,6 +146,13 @@ def review(
         # Under its id in one row, and its name in another.
         if both := [edge for edge, count in marks.items() if count > 1]:
             raise KgstoreError(f"{_shown(min(both))} has two different decisions. Keep one row.")
+        stored = {own.triple: own for own in store.suspects()} if rows.instead else {}
+        for edge, cell in zip(asked["replace"], rows.instead, strict=False):
+            if edge in stored and not says_instead(cell, stored[edge]):
+                raise KgstoreError(
+                    f"{_shown(edge)}: its `instead` is not the stored suggestion, so nothing was "
+                    "changed. Export again, or name the right fact with `replace --with`."
+                )
         given: dict[str, Any] = asked | {"replace": dict.fromkeys(asked["replace"])}
         done = store.review(batch, **given)
     accepted, rejected, kept, removed, replaced = counts = [len(own.changed) for own in done]

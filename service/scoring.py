@@ -19,7 +19,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgstore.adjacency import Doubles, Ints, as_edges
+from kgstore.adjacency import Bools, Doubles, Ints, as_edges
 from kgstore.errors import KgstoreError
 from kgstore.facts import COLUMNS
 from kgstore.files import writing
@@ -30,17 +30,22 @@ from kgstore.files.table import TEXT
 from kgstore.files.triples import respelled
 from kgstore.models.pipeline.label_shift import shifted
 from kgstore.models.pipeline.predictor import Predictor
+from kgstore.models.signals.base import Finding
 from kgstore.progress import log
 from kgstore.records import Triple
 from kgstore.service.arguments import Device, File, Table
 from kgstore.service.inference import Inference
 from kgstore.service.outputs import Output
-from kgstore.service.reasons import explained, sentences_with_faults
+from kgstore.service.reasons import Caveat, caveats, explained, sentences_with_faults
 from kgstore.service.session import Session
 
 Status = Literal["new", "fact", "rejected", "unknown"]
 ADDED = ("confidence", "status", "why")
 ROWS_AT_ONCE = 50_000
+_SETTLED = {
+    "rejected": (0.0, "This edge was rejected."),
+    "fact": (1.0, "This is already a fact in the graph."),
+}
 
 
 @dataclass
@@ -53,6 +58,8 @@ class ScoreSummary:
 
 class _Batch(NamedTuple):
     frame: pd.DataFrame  # with the graph's own confidences
+    why: list[list[str]]
+    caveats: dict[int, Caveat]  # by row
     places: Ints  # of the rows whose confidence depends on the list
     relations: Ints
     likelihoods: Doubles
@@ -82,7 +89,12 @@ class ScoredList:
             self.columns |= dict.fromkeys(whole.columns)
             for start in range(0, len(whole), ROWS_AT_ONCE):
                 batch = self._describe(whole.iloc[start : start + ROWS_AT_ONCE], spellings)
-                self.guarded = self.guarded or writing.needs_guard(batch.frame, self._format)
+                if self._format in writing.TEXT_FORMATS and not self.guarded:
+                    self.guarded = writing.needs_guard(
+                        self._worded(batch.frame, batch.why), self._format
+                    )
+                self.summary.rows += len(batch.frame)
+                self.summary.statuses.update(batch.frame["status"].tolist())
                 pickle.dump(batch, self._spool)
                 self._count += 1
                 self._keep_sample(batch)
@@ -94,12 +106,16 @@ class ScoredList:
         ceiling = self._inference.model.predictor.signals.config.confidence.ceiling
         self._spool.seek(0)
         for _ in range(self._count):
-            frame, places, relations, likelihoods = pickle.load(self._spool)
+            frame, why, later, places, relations, likelihoods = pickle.load(self._spool)
             own = frame["confidence"].to_numpy(copy=True)
             raised = np.minimum(shifted(likelihoods, shares[relations], own[places]), ceiling)
             own[places] = np.maximum(raised, own[places])
             self.summary.expected_right += float(own[(frame["status"] == "new").to_numpy()].sum())
-            yield frame.assign(confidence=own).reindex(columns=[*self.columns, *ADDED])
+            for row, caveat in later.items():
+                why[row] = caveat.added(why[row], own[row])
+            yield self._worded(frame.assign(confidence=own), why).reindex(
+                columns=[*self.columns, *ADDED]
+            )
 
     def _keep_sample(self, batch: _Batch) -> None:
         """An even sample of all the rows so far: those that drew the smallest numbers."""
@@ -113,39 +129,48 @@ class ScoredList:
         given = [*zip(*(frame[name].tolist() for name in COLUMNS), strict=True)]
         triples, why = self._numbered(edges := respelled(inference.model.graph, given, spellings))
         status = np.where([*map(bool, why)], "unknown", "new").astype(object)
-        confidences, plain = np.full(len(frame), np.nan), np.flatnonzero((triples >= 0).all(1))
-        for name in {edge[1] for edge in edges if edge[1] in inference.definitions}:
-            rows = np.flatnonzero(
-                [edge[1] == name and not own for edge, own in zip(edges, why, strict=True)]
-            )
-            composed = inference.definitions.open(name)
-            for row, edge in zip(
-                rows, explained(composed, composed.score(triples[rows, ::2])), strict=True
-            ):
+        confidences = np.full(len(frame), np.nan)
+
+        def settle(rows: Ints, settled: Status) -> None:
+            for row in rows.tolist():
+                status[row], (confidences[row], reason) = settled, _SETTLED[settled]
+                why[row] = [reason]
+
+        for name in filter(inference.definitions.__contains__, {edge[1] for edge in edges}):
+            rows = np.flatnonzero((status == "new") & [edge[1] == name for edge in edges])
+            composed, pairs = inference.definitions.open(name), triples[rows, ::2]
+            for row, edge in zip(rows, explained(composed, composed.score(pairs)), strict=True):
                 confidences[row], why[row] = edge.confidence, list(edge.why)
-        for name, graph, confidence, reason in (
-            ("rejected", inference.rejected, 0, "This edge was rejected."),
-            ("fact", predictor.graph, 1, "This is already a fact in the graph."),
-        ):
-            for row in plain[graph.contains(triples[plain])].tolist():
-                status[row], confidences[row], why[row] = name, confidence, [reason]
+            facts, rejected = inference.decided_pairs(name)
+            settle(rows[_among(pairs, rejected)], "rejected")
+            settle(rows[_among(pairs, facts)], "fact")
+            triples[rows, 1] = -1
+        plain = np.flatnonzero((triples >= 0).all(1))
+        settle(plain[inference.rejected.contains(triples[plain])], "rejected")
+        settle(plain[predictor.graph.contains(triples[plain])], "fact")
         places = plain[status[plain] == "new"]
         with ThreadPoolExecutor(1) as pool:  # the one is mostly Python, and the other kernels
-            reasons = pool.submit(_reasons, predictor, triples[places])
+            wording = pool.submit(_reasons, predictor, triples[places])
             scored, likelihoods = predictor.score_listed(triples[places])
-        for row, own in zip(places.tolist(), reasons.result(), strict=True):
+        findings, reasons = wording.result()
+        for row, own in zip(places.tolist(), reasons, strict=True):
             why[row] = own
+        later = {
+            int(places[at]): own
+            for at, own in caveats(predictor, scored, findings, reasons).items()
+        }
         confidences[places], possible = (
             scored.confidences,
             ~predictor.signals.schema.loops(scored.triples),
         )
-        self.summary.rows += len(frame)
-        self.summary.statuses.update(status.tolist())
+        frame = frame.assign(confidence=confidences, status=pd.Series(status, frame.index, TEXT))
+        shifting = places[possible], scored.triples[possible, 1], likelihoods[possible]
+        return _Batch(frame, why, later, *shifting)
+
+    def _worded(self, frame: pd.DataFrame, why: list[list[str]]) -> pd.DataFrame:
         texts = pa.array(why, pa.list_(pa.string()))
         texts = pc.binary_join(texts, " | ") if self._format in writing.TEXT_FORMATS else texts
-        frame = frame.assign(confidence=confidences, status=pd.Series(status, frame.index, TEXT))
-        frame = frame.assign(why=pd.arrays.ArrowExtensionArray(texts))
-        return _Batch(frame, places[possible], scored.triples[possible, 1], likelihoods[possible])
+        return frame.assign(why=pd.arrays.ArrowExtensionArray(texts))
 
     def _numbered(self, edges: list[Triple]) -> tuple[Ints, list[list[str]]]:
         """With -1 for what the model lacks, and why, unless that is a composed relation."""
@@ -170,8 +195,14 @@ class ScoredList:
         return triples, why
 
 
-def _reasons(predictor: Predictor, triples: Ints) -> list[list[str]]:
-    return sentences_with_faults(predictor, triples, predictor.signals.evidence(as_edges(triples)))
+def _reasons(predictor: Predictor, triples: Ints) -> tuple[list[list[Finding]], list[list[str]]]:
+    findings = predictor.signals.evidence(as_edges(triples))
+    return findings, sentences_with_faults(predictor, triples, findings)
+
+
+def _among(pairs: Ints, others: Ints) -> Bools:
+    known = set(map(tuple, others.tolist()))
+    return np.array([tuple(pair) in known for pair in pairs.tolist()], np.bool_)
 
 
 @contextmanager

@@ -103,11 +103,17 @@ def test_a_reload_or_a_second_tab_loses_and_repeats_nothing(page, address, store
     assert stored_candidates(store) == EDGES
 
 
-def test_the_page_follows_other_commands(page, cli):
+def test_the_page_follows_other_commands(page, cli, store):
     cli.json("accept", *EDGES[1])
     marks(page, "", "Decided elsewhere")
     page.keyboard.press("a")
     marks(page, "Accepted")
+    cli.json("undo")
+    marks(page, "")
+    store.write_run(run("two", "predict"), [candidate("om", "borders", "ro", 0.99)])
+    expect(page.locator("nav a").first).to_have_attribute("data-count", "64")
+    page.click("#more")
+    expect(page.locator(".edge").nth(25)).to_have_text("Oman borders Romania")
 
 
 def test_a_restart_keeps_decisions_and_one_that_is_not_stored_says_so(chromium, store):

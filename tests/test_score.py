@@ -89,6 +89,9 @@ def test_columns_in_another_order_gaps_loops_and_composed_relations(cli, model, 
     loop, composed, *unknown = cli.json("score", write(file, [COLUMNS, *rows]))
     assert loop["confidence"] == 0 and loop["why"][0].startswith("Against it")
     assert composed["confidence"] > 0.9 and [own["status"] for own in unknown] == ["unknown"] * 2
+    cli.json("predict", "--relation", "native_of", "--write")
+    cli.json("reject", *rows[1])
+    assert cli.json("score", file)[1]["status"] == "rejected"
     fails(cli("score", write(file, [COLUMNS])), "no triples")
 
 
@@ -110,3 +113,17 @@ def test_http_scores_a_list_within_its_limits(model, workspace):
     assert post("/score", content=iter([b" " * MAX_BODY_BYTES, b"[]"])).status_code == 413
     for body in (b"", b"[" * 9999, b'[{"head": "a"}]', b"[[1, 2]]", b"\xff"):
         assert post("/score", content=body).status_code == 422
+
+
+def test_odd_columns_come_back_whole_and_a_json_list_is_read(cli, model, save, tmp_path):
+    given = pd.DataFrame(TRUE[:2], columns=COLUMNS).assign(p=[1e-12, None], raw=[b"\xff", b"a"])
+    with kgstore.Project() as project:
+        project.score(given.assign(mixed=[1, "s"]), output=tmp_path / "out.parquet")
+    found = cli.json("score", tmp_path / "out.parquet")
+    assert [(own["p"], own["raw"], own["mixed"]) for own in found] == [
+        (1e-12, "ff", "1"),
+        (None, "61", "s"),
+    ]
+    assert triples(cli.json("score", save(json.dumps(found, indent=1), "list.json"))) == TRUE[:2]
+    untitled = save(f"head,relation,tail,\n{','.join(TRUE[0])},a note\n")
+    assert cli.json("score", untitled)[0]["column 4"] == "a note"

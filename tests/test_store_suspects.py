@@ -89,6 +89,8 @@ def test_an_export_s_decisions_are_one_batch(cli, store, driver, doubted, tmp_pa
     fails(cli("remove", "--file", file), "every row would be removed")
     table.assign(decision="yes").to_csv(file, index=False)
     fails(cli("review", file), "'yes' is no decision", "keep, remove, replace")
+    table.assign(decision="replace", instead="bob born_in rome").to_csv(file, index=False)
+    fails(cli("review", file), "not the stored suggestion")
     table.assign(decision=["Replace", "remove", "keep"]).to_csv(file, index=False)
     done = cli.json("review", file)
     assert (done["kept"], done["removed"], done["replaced"]) == (1, 1, 1)

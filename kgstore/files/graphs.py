@@ -2,6 +2,7 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ Attributes = dict[str, Any]
 UNNAMED_RELATION = "connected_to"
 _COPIES_IN_MEMORY = 10
 _MAX_LINE = 16_000_000
+_MAX_LIST = 256_000_000  # bytes of a file that is one list, and so is read whole
 _TINKERPOP = {"labelV": "~label", "labelE": "~label"}
 
 
@@ -132,14 +134,20 @@ def _apoc_node(node: Attributes) -> Attributes:
 def _json_lines(path: Path) -> Iterator[tuple[int, Attributes]]:
     with open_bytes(path, copies=_COPIES_IN_MEMORY) as stream:
         for number, line in enumerate(iter(lambda: stream.readline(_MAX_LINE), b""), 1):
+            if number == 1 and line.removeprefix(BOM_UTF8).lstrip().startswith(b"["):
+                line += stream.read(_MAX_LIST)
             try:
                 row = json.loads(line) if line.strip() else {}
             except (ValueError, RecursionError):
                 row = None
+            if isinstance(row, list) and all(isinstance(own, dict) for own in row):
+                yield from ((number, own) for own in row)
+                continue
             if not isinstance(row, dict):
                 raise KgstoreError(
                     f"{path}, line {number}: this is not a whole JSON object of up to 16 MB. "
-                    "Give one in each line, as APOC does, or give JSON-LD."
+                    "Give one in each line, as APOC does, or a list of them of up to "
+                    "256 MB, or JSON-LD."
                 )
             listed: list[Any] = [
                 row.get("nodes"),

@@ -51,8 +51,9 @@ def _rows(
     table: Table, layout: Layout, edges: Edges, options: ReadOptions, taken: set[str]
 ) -> Iterator[pd.DataFrame]:
     body, ids, others = layout.body, layout.id_columns, {}
-    for at in range(body.used_width):
-        if at not in ids and (title := body.title(at)) != GUARD_COLUMN:
+    for at in range(body.width):
+        used = at < body.used_width or any(body.values(at))
+        if used and at not in ids and (title := body.title(at)) != GUARD_COLUMN:
             while title in taken or title in others:
                 title = f"input_{title}"
             others[title] = at

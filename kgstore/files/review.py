@@ -61,6 +61,7 @@ class Review:
     kept: list[Triple] = field(default_factory=list)  # these three are facts, and not candidates
     removed: list[Triple] = field(default_factory=list)
     replaced: list[Triple] = field(default_factory=list)
+    instead: list[str] = field(default_factory=list)  # what each of those says, if a column does
 
     @property
     def decided(self) -> dict[str, list[Triple]]:
@@ -127,6 +128,11 @@ def suspects_table(suspects: Sequence[Suspect]) -> pd.DataFrame:
     instead = (_names(own.instead) if own.instead else () for own in suspects)
     figures = [(own.doubt, " ".join(n)) for own, n in zip(suspects, instead, strict=True)]
     return _table(suspects, figures, _OF_SUSPECTS)
+
+
+def says_instead(cell: str, suspect: Suspect) -> bool:
+    """Whether this cell of an export is the suspect's suggestion."""
+    return _bare(cell) == _bare("".join(_names(suspect.instead) if suspect.instead else ()))
 
 
 def _table(
@@ -219,6 +225,8 @@ def _read(table: Table, options: ReadOptions) -> tuple[Review, list[tuple[str, "
             continue
         if edge not in decided:
             review.decided[meant].append(edge)
+            if meant == "replace" and of_suspects:
+                review.instead.append(str(cells.at[number, body.header.cells.index("instead")]))
         if (first := decided.setdefault(edge, meant)) != meant:
             message = f"{quoted(edge)} is marked both {first} and {meant}. Keep one of the rows."
             raise table.error(message, number)

@@ -1,6 +1,7 @@
 """Frames as the bytes of a table, a batch at a time."""
 
 import gzip
+import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase
@@ -18,6 +19,7 @@ from kgstore.files.frames import cell_text
 from kgstore.files.spreadsheet import guard
 from kgstore.files.streams import extension
 from kgstore.files.table import TEXT
+from kgstore.plain import plain
 
 _CELLS_AT_ONCE = 1_000_000
 
@@ -55,10 +57,15 @@ def json_list(batches: Iterable[pd.DataFrame]) -> Iterator[str]:
     opening = "["
     for frame in batches:
         if len(frame):
-            rows = frame.to_json(
-                orient="records", lines=True, date_format="iso", default_handler=str
+            columns = [
+                [None if own is pd.NA or own is pd.NaT else own for own in cells.tolist()]
+                for _, cells in frame.items()
+            ]
+            rows = (
+                plain(dict(zip(frame.columns, row, strict=True)))
+                for row in zip(*columns, strict=True)
             )
-            yield f"{opening}\n" + rows.rstrip("\n").replace("\n", ",\n")
+            yield f"{opening}\n" + ",\n".join(map(json.dumps, rows))
             opening = ","
     yield "[]\n" if opening == "[" else "\n]\n"
 
@@ -73,6 +80,12 @@ def as_cells(frame: pd.DataFrame) -> pd.DataFrame:
         return (cells if is_text else cells.astype(object).map(cell_text)).astype(TEXT).fillna("")
 
     return frame.apply(texts) if len(frame) else frame
+
+
+def unmixed(frame: pd.DataFrame) -> pd.DataFrame:
+    """A column of Parquet has one type, so one that has several becomes text."""
+    mixed = [n for n, own in frame.items() if own.dtype == object and "mixed" in infer_dtype(own)]
+    return frame.assign(**{str(name): as_cells(frame[[name]])[name] for name in mixed})
 
 
 def _lines(frame: pd.DataFrame, separator: str) -> Iterator[str]:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from kgstore.errors import KgstoreError
 from kgstore.facts import COLUMNS
 from kgstore.files.rdf import write_ntriples
-from kgstore.files.sinks import as_cells, creating, write_table
+from kgstore.files.sinks import as_cells, creating, unmixed, write_table
 from kgstore.files.spreadsheet import GUARD_COLUMN, guard, inert
 from kgstore.files.streams import extension
 from kgstore.files.table import TEXT, quoted
@@ -123,11 +123,13 @@ def write_rows(path: Path, batches: Iterable[pd.DataFrame], *, guarded: bool) ->
             inert(as_cells(frame), format) if guarded else as_cells(frame) for frame in batches
         )
         batches = (frame.assign(**{GUARD_COLUMN: "'"}) if guarded else frame for frame in batches)
+    elif format == ".parquet":
+        batches = map(unmixed, batches)
     write_table(path, batches, for_excel=format == ".csv")
 
 
 def needs_guard(frame: pd.DataFrame, format: str) -> bool:
-    return format in TEXT_FORMATS and not inert(cells := as_cells(frame), format).equals(cells)
+    return not inert(cells := as_cells(frame), format).equals(cells)
 
 
 def write_embeddings(path: Path, entities: Sequence[str], vectors: NDArray[np.float32]) -> None:

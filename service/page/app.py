@@ -65,9 +65,10 @@ def create_page_app(desk: Desk, token: str, host: str = "127.0.0.1") -> FastAPI:
     def decide(
         decision: Annotated[Decision, Body()],
         edges: Annotated[list[Triple], Body()],
+        seen: Annotated[str, Body()] = "",
         bulk: Annotated[bool, Body()] = False,
     ) -> Document:
-        return desk.decide(decision, edges, in_bulk=bulk or len(edges) > 1)
+        return desk.decide(decision, edges, seen, in_bulk=bulk or len(edges) > 1)
 
     @app.post("/undo")
     def undo(batch: Annotated[str, Body(embed=True)]) -> Document:

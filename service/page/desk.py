@@ -29,6 +29,7 @@ class Desk:
         self.writable = write or session.store.owned
         self._timer: Timer | None = None
         self._read()
+        self._settle_later()  # in case an earlier page was killed before it had
 
     @contextmanager
     def current(self) -> Iterator[Board]:
@@ -53,9 +54,13 @@ class Desk:
                 "entities": [(end, describe_entity(board, end, values[end])) for end in ends],
             }
 
-    def decide(self, decision: Decision, triples: Sequence[Triple], *, in_bulk: bool) -> Document:
+    def decide(
+        self, decision: Decision, triples: Sequence[Triple], seen: str, *, in_bulk: bool
+    ) -> Document:
         """Only a row that is still open is decided, so a repeated request changes nothing."""
         with self._writing() as board:
+            if decision == "replace" and seen != board.id:
+                raise KgstoreError("The list has changed, and so may its suggestion. Look again.")
             of_candidates, store = decision in ("accept", "reject"), self.session.store
             rows = (board.rows[triple] for triple in triples if triple in board.rows)
             rows = (r for r in rows if board.open[r] and (r < board.candidates) == of_candidates)
@@ -125,9 +130,12 @@ class Desk:
             with self.session.lock(), self.current() as board:
                 yield board
                 self._version, self._revision = self.session.store.version(), token_hex(4)
-            if self._timer:
-                self._timer.cancel()
-            if not self._short:
-                self._timer = Timer(IDLE_SECONDS, self.settle)
-                self._timer.daemon = True
-                self._timer.start()
+            self._settle_later()
+
+    def _settle_later(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        if self.writable and not self._short:
+            self._timer = Timer(IDLE_SECONDS, self.settle)
+            self._timer.daemon = True
+            self._timer.start()

@@ -42,13 +42,18 @@ function addressOf(changes) {
 function readAddress() {
   filters = { ...DEFAULTS, ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))) };
   if (!views.includes(filters.view)) filters.view = DEFAULTS.view;
+  fillRelations();
+  for (const id of ["search", "least"]) byId(id).value = filters[id];
+  drawList();
+}
+
+function fillRelations() {
   const { ids, names } = table.relations;
   const options = ids.map((id, at) => new Option(names[at], id));
   if (filters.relation && !ids.includes(filters.relation)) options.push(new Option(filters.relation));
   options.sort((one, other) => one.text.localeCompare(other.text));
   byId("relation").replaceChildren(new Option("Every relation", ""), ...options);
-  for (const id of ["search", "relation", "least"]) byId(id).value = filters[id];
-  drawList();
+  byId("relation").value = filters.relation;
 }
 
 function showTrust() {
@@ -126,17 +131,24 @@ function drawMore() {
   byId("list").append(...rows.map(({ item }) => item));
   byId("more").hidden = !waiting.length;
   showState();
-  if (rows.length) explain(rows).catch((error) => fail("The reasons could not be read.", error));
+  explain(rows);
   return rows[0];
 }
 
 async function explain(rows) {
-  const { edges, entities } = await source.details(rows);
-  const described = new Map(entities);
-  rows.forEach((row, at) => {
-    row.explain(edges[at], described);
-    row.show(table, writable);
-  });
+  try {
+    for (let start = 0; start < rows.length; start += PAGE) {
+      const [some, seen] = [rows.slice(start, start + PAGE), table.id];
+      const { edges, entities } = await source.details(some);
+      const described = new Map(entities);
+      some.forEach((row, at) => {
+        Object.assign(row, { seen }).explain(edges[at], described);
+        row.show(table, writable);
+      });
+    }
+  } catch (error) {
+    fail("The reasons could not be read.", error);
+  }
 }
 
 function mark(row) {
@@ -163,12 +175,18 @@ async function adopt(state) {
     table.update(state);
   } else {
     const fresh = await source.listing();
-    const [before, wasEmpty] = [table, !drawn.length];
     table = new Table(fresh.listing, fresh.state);
     for (const row of new Set([...drawn, ...decisions])) row.row = table.find(row.ids);
-    waiting = waiting.map((row) => table.find(before.edge(row)));
-    if (wasEmpty || !drawn.some(({ row, decided }) => row >= 0 || decided)) return readAddress();
+    if (!drawn.some(({ row, decided }) => row >= 0 || decided)) return readAddress();
+    fillRelations();
+    const shown = new Set(drawn.map(({ row }) => row));
+    waiting = table.ordered(filters).filter((row) => !shown.has(row));
+    byId("more").hidden = !waiting.length;
+    explain(drawn.filter(({ row }) => row >= 0));
   }
+  const undoneElsewhere = ({ decided, row }) => decided?.batch && !decided.undoing && table.open[row];
+  for (const row of decisions.filter(undoneElsewhere)) row.decided = undefined;
+  decisions = decisions.filter(({ decided }) => decided);
   showState();
 }
 
@@ -189,7 +207,7 @@ function decide(row, [decision, , words]) {
   row.failure = undefined;
   row.show(table, writable);
   decisions.push(row);
-  decided.stored = write(source.decide(decision, [row.ids], false))
+  decided.stored = write(source.decide(decision, [row.ids], { seen: row.seen }))
     .then(({ batch, refusal }) => {
       if (!batch) throw new Error(`It stays as it is, since ${refusal}.`);
       decided.batch = batch;
@@ -254,7 +272,7 @@ function acceptAll() {
     if (dialog.returnValue !== "accept") return;
     say("Saving…");
     try {
-      const { count, refusal } = await write(source.decide("accept", edges, true));
+      const { count, refusal } = await write(source.decide("accept", edges, { bulk: true }));
       if (!count) throw new Error(`They stay as they are, since ${refusal}.`);
       decisions = [];
       say(`Accepted ${counted(count, "edge")}. U undoes that.`);

@@ -23,7 +23,7 @@ class ServerSource {
   plots = () => this.ask("plots");
   details = (rows) => this.ask("details", rows.map(({ ids }) => ids));
   state = (seen) => this.ask(`state?seen=${seen}`);
-  decide = (decision, edges, bulk) => this.ask("decide", { decision, edges, bulk });
+  decide = (decision, edges, more) => this.ask("decide", { decision, edges, ...more });
   undo = (batch) => this.ask("undo", { batch });
 
   async ask(route, sent) {
