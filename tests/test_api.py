@@ -195,9 +195,10 @@ def test_health_answers_while_more_requests_wait_than_there_is_room_for(served, 
 
 def test_a_token_guards_every_route(served):
     client = TestClient(create_app(served, TOKEN))
-    for route in client.get("/openapi.json").json()["paths"]:
+    routes = client.get("/openapi.json").json()["paths"] | {"/example": ["get"]}
+    for route, (method,) in routes.items():
         for headers in ({}, {"Authorization": "Bearer wrong"}):
-            assert client.get(route, headers=headers).status_code == 401
+            assert client.request(method, route, headers=headers).status_code == 401
     assert client.get("/health", headers={"Authorization": f"Bearer {TOKEN}"}).status_code == 200
 
 

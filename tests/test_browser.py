@@ -90,7 +90,7 @@ def test_every_saved_query(saved):
     [(_, edge, _, support)] = saved("supporting_paths", "Bob", "Ada")
     assert (named(edge), support) == (worst, [])
     assert named(saved("supporting_paths", "aDA ", "england", "NATIVE_OF")[0][1]) == composed
-    assert saved("entity_candidates", "BOB") == saved("entity_candidates", "Bob")
+    assert [named(row[1]) for row in saved("entity_candidates", "BOB")] == [worst]
 
     [(_, fact, _, *about)] = saved("suspects")
     assert (named(fact), about) == (("Bob", "born_in", "York"), [0.7, ["Odd."], None])

@@ -119,7 +119,7 @@ def test_decisions_survive_a_spreadsheet(tmp_path, separator):
     ("column", "value", "message"),
     [
         ("decision", "maybe", "line 3: 'maybe' is no decision"),
-        ("decision", "reject", "line 3: .*both accepted and rejected"),
+        ("decision", "reject", "line 3: .*both accept and reject"),
         ("tail", "13", "line 3: .*exported for '12'"),
     ],
 )

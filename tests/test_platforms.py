@@ -61,7 +61,7 @@ def test_windows_is_told_to_use_wsl(bare_cli, monkeypatch):
 
 def test_on_macos_lightgbm_starts_no_threads():
     code = """
-        import ctypes, lightgbm, platform
+        import ctypes, lightgbm, platform, kgstore.models.pipeline.config
         platform.system = lambda: "Darwin"
         import kgstore.models.pipeline.boosting
         lightgbm.basic._LIB.LGBM_GetMaxThreads(ctypes.byref(threads := ctypes.c_int()))

@@ -89,7 +89,7 @@ def test_explain_gives_rules_or_says_that_it_has_none(cli):
     assert (walk["entities"][0], walk["entities"][-1]) == HIDDEN[0][::2] and walk["support"] > 100
 
     wrong_kind = cli.json("explain", "city1", "spouse", "person5")
-    assert wrong_kind["confidence"] < 0.01 and "not the kind of entity" in wrong_kind["why"][0]
+    assert wrong_kind["confidence"] < 0.01 and "not the kind of thing" in wrong_kind["why"][0]
     assert "No pattern of facts implies it" in wrong_kind["why"][-1]
     assert [walk["kind"] for walk in wrong_kind["evidence"]] == ["similar"]
     assert set(cited(wrong_kind["evidence"][0])) <= set(SHOWN)

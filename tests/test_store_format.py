@@ -22,9 +22,10 @@ from store_helpers import (
     stored_facts,
 )
 
-from kgstore.records import Evidence, Rule, Step
+from kgstore.records import Evidence, NamedEdge, Rule, Step, Suspect
 from kgstore.service.database import BROWSER_FILES
 from kgstore.store.batches import REPLACE, Batch
+from kgstore.store.selection import Scope
 from kgstore.store.view import FORMAT
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -47,6 +48,8 @@ OPEN = candidate(
 )
 ACCEPTED, REJECTED = ("lon", "from", "eng"), ("eng", "from", "ada")
 LATER_RUN, REPLACED = run("two", "predict"), ("ada", "born_in", "lodnon")  # from format 2
+INSTEAD = NamedEdge("ada", "born_in", "eng", "Ada", "was born in", "eng")  # from format 3
+SUSPECT = Suspect(*FACTS[0], "Ada", "was born in", "lon", 0.6, OPEN.why, INSTEAD, OPEN.evidence)
 
 
 def write_one_of_everything(store):
@@ -61,6 +64,8 @@ def write_one_of_everything(store):
     store.ingest(facts([REPLACED]))
     store.write_run(run("three", "other"), [candidate("lodnon", "from", "eng")])
     store.replace(facts(FACTS), Batch("a replacement", REPLACE))
+    store.write_suspects([SUSPECT, Suspect(*FACTS[1], *FACTS[1], 0.4)], Scope())
+    decide(store, keep=[FACTS[1]])
 
 
 def saved(version):
@@ -90,6 +95,20 @@ def test_format_2_s_batches_can_be_undone(store, driver):
     assert stored_facts(store) == {*FACTS, REPLACED}
     assert stored_candidates(store, run="three") == [("lodnon", "from", "eng")]
     assert stored_candidates(store, run="one") == [("ada", "from", "eng"), ACCEPTED, REJECTED]
+
+
+def test_format_3_s_suspects_can_be_read_and_restored(store, driver):
+    restore(driver, saved(3))
+    assert (store.suspects(), store.confirmations()) == ([SUSPECT], {FACTS[1]})
+    assert store.undo().unkept == [FACTS[1]] and len(store.suspects()) == 2
+
+
+def test_upgrading_format_2_marks_none_of_the_user_s_facts_as_ingested(store, driver):
+    restore(driver, saved(2))
+    rows(driver, "MATCH (h {id: 'ada'}), (t {id: 'lon'}) CREATE (h)-[:likes]->(t)")
+    store.write_rules([])
+    found = rows(driver, "MATCH (s:KgStore), ()-[own:likes]->() RETURN s.format, properties(own)")
+    assert found == [(FORMAT, {})]
 
 
 def test_format_1_s_facts_can_be_replaced_and_its_thresholds_undone(cli, store, driver):

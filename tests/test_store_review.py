@@ -213,7 +213,7 @@ def test_clear_keeps_every_fact(cli, store):
     store.write_run(run("two", "predict"), [candidate("d", "r", "a")])
     cli.json("accept", *BEST)
     removed = cli.json("clear", "--run", "one")["removed"]
-    assert removed == {"candidates": 2, "runs": 1, "rules": 0, "rejections": 0}
+    assert removed == {"candidates": 2, "runs": 1, "rules": 0, "rejections": 0, "suspects": 0}
     assert stored_candidates(store) == [("d", "r", "a")]
     assert not any(cli.json("clear")["remaining"].values())
     assert stored_facts(store) == FACTS | {BEST}

@@ -17,13 +17,13 @@ def unguard(cells: "pd.Series[str]") -> "pd.Series[str]":
     return cells.mask(cells.str.match("'" + _FORMULA), cells.str[1:])
 
 
-def inert(frame: pd.DataFrame, format: str) -> pd.DataFrame:
-    """With every column of text guarded. A negative number is no formula."""
+def inert(frame: pd.DataFrame, format: str, *, ids: bool = False) -> pd.DataFrame:
+    """With every column of text guarded. A negative number stays one, unless these are `ids`."""
 
     def guarded(cells: "pd.Series[str]") -> "pd.Series[str]":
         if is_numeric_dtype(cells):
             return cells
-        cells = cells.where(cells.str.fullmatch(r"-[\d.]+"), guard(cells))
+        cells = cells.where(cells.str.fullmatch(r"-[\d.]+") & (not ids), guard(cells))
         # A spreadsheet takes a leading quote in a TSV to open a field, and runs on into more.
         return cells.mask(cells.str.startswith('"') & (format == ".tsv"), "'" + cells)
 

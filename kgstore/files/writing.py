@@ -111,7 +111,9 @@ def write_for_review(path: Path, frame: pd.DataFrame) -> None:
     """Write a table to review in a spreadsheet, which `read_review` reads back."""
     format = check_target(path, TABLE_FORMATS)
     write_table(
-        path, [frame if format == ".parquet" else inert(frame, format)], for_excel=format == ".csv"
+        path,
+        [frame if format == ".parquet" else inert(frame, format, ids=True)],
+        for_excel=format == ".csv",
     )
 
 

@@ -418,7 +418,7 @@ class Store:
             transaction.run(statement("database/mark"), format=FORMAT).consume()
             view = View(transaction, Selection(), self.choices)
         if view.format != FORMAT:
-            self._upgrade(owned=view.owned)
+            self._upgrade(first=view.format == 1, owned=view.owned)
         with self._locked() as view:
             yield view
 
@@ -428,14 +428,15 @@ class Store:
             transaction.run(statement("database/lock")).consume()
             yield View(transaction, Selection(), self.choices)
 
-    def _upgrade(self, *, owned: bool) -> None:
-        """Bring format 1 up to date. It can be read as it is, so this waits for the first write."""
+    def _upgrade(self, *, first: bool, owned: bool) -> None:
+        """Older formats can be read as they are, so this waits for a write. Format 3 only adds."""
         log.info("Upgrading the database to kgstore's format %d...", FORMAT)
-        if owned:
+        if first and owned:
             self._connection.run_in_steps(statement("migration/mark_ingested"))
         with self._locked() as view:
-            view.run("migration/mark_unreviewed")
-            revise_candidates(view, {})  # merges the edges that were stored twice
+            if first:
+                view.run("migration/mark_unreviewed")
+                revise_candidates(view, {})  # merges the edges that were stored twice
             view.run("migration/set_format", format=FORMAT)
 
     def _report(self, coverage: reading.Coverage) -> None:

@@ -17,7 +17,7 @@ from kgstore.store.keys import ADDED_LABEL, Keys, choose_keys
 from kgstore.store.naming import CANDIDATE, quoted, relation_of, type_of
 from kgstore.store.selection import Selection
 
-FORMAT = 2
+FORMAT = 3
 NO_LIMIT = 2**62
 
 Address = str | int  # an ingested entity's id, or else its node's number in this transaction

@@ -13,6 +13,8 @@ from kgstore.models.signals.base import PRIOR
 from kgstore.models.signals.schema import Violation
 from kgstore.threads import map_chunks
 
+KINDS = Violation.HEAD_KIND, Violation.TAIL_KIND
+
 
 class Alternatives(NamedTuple):
     rows: Ints  # the suspect that each is for
@@ -31,6 +33,9 @@ def corrections(signals: Signals, suspects: Ints, known: Graph) -> Alternatives:
     for heads, steps, _ in (own.T for own in np.split(both_ways(edges.triples), 2)):
         taken = answer_counts(signals.graph.adjacency, heads, steps) == 1
         chances *= 1 - taken * signals.schema.steps.single_share[steps]
+    # Ends of the wrong kind that fit the other way round need no other evidence.
+    misplaced = np.isin(signals.schema.violations(suspects), KINDS)[rows]
+    chances[misplaced & (edges.triples == suspects[rows, ::-1]).all(1)] = 1
     order = np.lexsort([-chances, rows])
     best = order[np.unique(rows[order], return_index=True)[1]]
     best = best[chances[best] >= config.least_likely]
