@@ -1,6 +1,6 @@
 """How long the review page takes to open, and to show a decision, in headless Chromium.
 
-python benchmarks/page.py [CANDIDATES...]    # default: 1000 100000
+python benchmarks/page.py [CANDIDATES...]    # default: 100000
 """
 
 import json
@@ -47,7 +47,9 @@ def fill(workspace: Session, count: int) -> None:
         walk = Evidence("path", 2 * (Step("next"),), tuple(names[start : start + 3]), 90, 0.9)
         edge = names[start], f"ahead_{skip}", names[start + skip + 2], chance, chance
         edges.append(Candidate(*edge, 3 * (30 * "why ",), 3 * (walk,), model_confidence=chance))
-    workspace.store.write_run(Run("one", "complete", None, "2026-01-01", "", "", 0), edges)
+    for skip in range(4):  # a run is one transaction, which must fit in Neo4j's heap
+        run = Run(f"run {skip}", "complete", (f"ahead_{skip}",), "2026-01-01", "", "", 0)
+        workspace.store.write_run(run, edges[skip::4])
 
 
 def timed(page: Page, url: str) -> dict[str, float]:
@@ -83,5 +85,5 @@ def measure(count: int) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    for size in sys.argv[1:] or ("1000", "100000"):
+    for size in sys.argv[1:] or ["100000"]:
         record("page", {size: measure(int(size))})

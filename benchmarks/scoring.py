@@ -17,7 +17,7 @@ from kgstore.models.pipeline.corruptions import rewired
 from kgstore.records import Triple
 from kgstore.service.session import Session
 
-SIZES = (10, 50_000, 500_000)  # the first shows what starting costs
+SIZES = (10, 50_000, 200_000)  # the first shows what starting costs
 
 
 def scored(workspace: Session, rows: list[Triple]) -> tuple[np.ndarray, dict[str, float]]:
@@ -62,7 +62,8 @@ def measure(name: str) -> dict[str, object]:
             lists["its own candidates"] = list(workspace.store.confidences())
         found: dict[str, object] = {k: quality(workspace, rows, true) for k, rows in lists.items()}
         for size in SIZES if name == "fb15k-237" else ():
-            found[f"{size} rows"] = scored(workspace, corruptions(size))[1]
+            rows = corruptions(size)
+            found[f"{len(rows)} rows"] = scored(workspace, rows)[1]
     return found
 
 

@@ -63,6 +63,7 @@ class _Batch(NamedTuple):
     places: Ints  # of the rows whose confidence depends on the list
     relations: Ints
     likelihoods: Doubles
+    scores: Doubles
 
 
 class ScoredList:
@@ -82,7 +83,12 @@ class ScoredList:
             format,
         )
         self._count, self._random = 0, np.random.default_rng(0)
-        self._sample: list[np.ndarray] = [np.empty(0), np.empty(0, int), origins.log_totals[:0]]
+        self._sample: list[np.ndarray] = [
+            np.empty(0),
+            np.empty(0, int),
+            origins.log_totals[:0],
+            np.empty(0),
+        ]
 
     def add(self, frames: Iterable[pd.DataFrame], spellings: str | None = None) -> None:
         for whole in frames:
@@ -106,7 +112,7 @@ class ScoredList:
         ceiling = self._inference.model.predictor.signals.config.confidence.ceiling
         self._spool.seek(0)
         for _ in range(self._count):
-            frame, why, later, places, relations, likelihoods = pickle.load(self._spool)
+            frame, why, later, places, relations, likelihoods, _ = pickle.load(self._spool)
             own = frame["confidence"].to_numpy(copy=True)
             raised = np.minimum(shifted(likelihoods, shares[relations], own[places]), ceiling)
             own[places] = np.maximum(raised, own[places])
@@ -119,7 +125,12 @@ class ScoredList:
 
     def _keep_sample(self, batch: _Batch) -> None:
         """An even sample of all the rows so far: those that drew the smallest numbers."""
-        new = self._random.random(len(batch.places)), batch.relations, batch.likelihoods
+        new = (
+            self._random.random(len(batch.places)),
+            batch.relations,
+            batch.likelihoods,
+            batch.scores,
+        )
         joined = [*map(np.concatenate, zip(self._sample, new, strict=True))]
         kept = np.argsort(joined[0])[: self._origins.config.sampled_rows]
         self._sample = [own[kept] for own in joined]
@@ -165,7 +176,7 @@ class ScoredList:
         )
         frame = frame.assign(confidence=confidences, status=pd.Series(status, frame.index, TEXT))
         shifting = places[possible], scored.triples[possible, 1], likelihoods[possible]
-        return _Batch(frame, why, later, *shifting)
+        return _Batch(frame, why, later, *shifting, scored.scores[possible])
 
     def _worded(self, frame: pd.DataFrame, why: list[list[str]]) -> pd.DataFrame:
         texts = pa.array(why, pa.list_(pa.string()))

@@ -36,6 +36,7 @@ class Origins:
     config: LabelShiftConfig
     contrasts: Sequence[Sequence[lgb.Booster]]  # for corruptions, and then for each depth
     log_totals: Doubles  # (relations, origins): these make each origin's density sum to 1
+    hard_score: float  # the share `hard_share` of the held-out facts scored below this
 
     def likelihoods(self, edges: EdgeFeatures, scores: Doubles) -> Doubles:
         """(N, origins), each row up to a factor. `scores` are the confidence's."""
@@ -45,9 +46,14 @@ class Origins:
             logits.append(np.outer(-apply_folds(trees, features, folds), powers))
         return np.asarray(softmax(np.hstack(logits) - self.log_totals[edges.triples[:, 1]], 1))
 
-    def shares(self, relations: Ints, likelihoods: Doubles) -> Doubles:
-        """(relations, origins), in a list that has these edges."""
+    def shares(self, relations: Ints, likelihoods: Doubles, scores: Doubles) -> Doubles:
+        """(relations, origins), in a list that has these edges.
+
+        Any sample of facts has its share of hard ones. A list with too few was chosen by the very
+        evidence that the model reads, so looking like facts says no more of it than that does.
+        """
         count, origins = self.log_totals.shape
+        most = ((scores < self.hard_score).sum() + 1) / self.config.hard_share
         unseen = np.append(1, np.full(origins - 1, 1 / (origins - 1))) * self.config.unseen_rows / 2
         shares = np.tile(unseen, (count, 1))
         for _ in range(self.config.iterations):
@@ -56,6 +62,8 @@ class Origins:
             shares = _normalised(
                 _sums(relations, chances, count) + self.config.pooled_rows * overall
             )
+            facts = _normalised(likelihoods * shares[relations])[:, 0].sum()
+            shares[:, 0] *= min(most / (facts + 1), 1)
         return shares
 
 
@@ -107,7 +115,8 @@ def fit_origins(
         weights = chance(logits)[:, None] * np.exp(np.outer(-logits, [0, *powers]))
         sums = _sums(edges.triples[:, 1], weights, count) + config.pooled_rows * weights.mean(0)
         totals.append(sums[:, 1:] / sums[:, :1])
-    return Origins(config, contrasts, np.log(np.hstack(totals)))
+    hard_score = float(np.quantile(confidence.score(facts), config.hard_share))
+    return Origins(config, contrasts, np.log(np.hstack(totals)), hard_score)
 
 
 def _powers(config: LabelShiftConfig) -> list[tuple[float, ...]]:

@@ -32,7 +32,8 @@ def pack(predictor: Predictor) -> Archive:
             "trees": _texts(confidence.trees),
             "slope": confidence.slope,
         },
-        "origins": origins and [*map(_texts, origins.contrasts)],
+        "origins": origins
+        and {"contrasts": [*map(_texts, origins.contrasts)], "hard_score": origins.hard_score},
         "audit": asdict(predictor.audit),
         "budget": asdict(predictor.budget),
         "config": asdict(replace(signals.config, signals=signals.settings())),
@@ -53,7 +54,10 @@ def unpack(archive: Archive, graph: Graph, device: torch.device) -> Predictor:
     signals = Signals.load(parts["signals"], graph, config, device)
     head, ranker, origins = saved["confidence"], saved["ranker"], saved.get("origins")
     origins = origins and Origins(
-        config.label_shift, [*map(_trees, origins)], arrays.pop("origins")
+        config.label_shift,
+        [*map(_trees, origins["contrasts"])],
+        arrays.pop("origins"),
+        origins["hard_score"],
     )
     confidence = replace(
         Confidence.of(signals, head["columns"]),
