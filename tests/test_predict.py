@@ -96,7 +96,7 @@ def test_explain_gives_rules_or_says_that_it_has_none(cli):
     loop = cli.json("explain", "person0", "spouse", "person0")
     assert loop["confidence"] == 0 and "itself" in loop["why"][0]
     assert (
-        "usual number of answers"
+        "Hardly any has more than 1"
         in cli.json("explain", "city0", "located_in", "country1")["why"][0]
     )
     assert cli.json("explain", *SHOWN[0])["known"]

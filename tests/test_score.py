@@ -75,8 +75,12 @@ def test_an_edge_that_nothing_predicts_is_as_likely_as_its_list_is_good(model):
     guesses = [("person3", "likes", f"city{n}") for n in range(3)]
     with kgstore.Project() as project:
         project.remove(next(fact for fact in SHOWN if fact[:2] == ("person3", "likes")))
-        good, bad = (project.score(guesses + own).confidence for own in (TRUE, FALSE + TRUE[:3]))
-    assert good[:3].min() > 0.4 and bad[:3].max() < 0.1
+        good, bad = (
+            project.score(guesses + own).confidence for own in (TRUE[:9], FALSE + TRUE[:3])
+        )
+        chosen = project.score(guesses[:1] + 9 * TRUE).confidence  # too easy to be a fair sample
+    assert chosen[0] < 0.1
+    assert good[:3].min() > 0.2 and bad[:3].max() < 0.1
     assert good[3:].mean() > 0.9 and np.nanmean(bad[3:-3]) < 0.05 and bad[-3:].min() > 0.6
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -145,8 +146,10 @@ def test_a_model_of_format_version_1_opens(cli, workspace, tmp_path):
 
 
 def findings(why):
-    """The objections have been reworded, so only that there is one is compared."""
-    return [reason.startswith(("Ruled out", "Against it")) or reason for reason in why]
+    """The wording has changed, so this is whether it is out of place, and each rule's counts."""
+    against = [reason.startswith(("Ruled out", "Against it")) for reason in why]
+    counts = (tuple(re.findall(r"(\d+) of (?:the )?(\d+)", reason)) for reason in why)
+    return [against[0], *(own for own, skipped in zip(counts, against, strict=True) if not skipped)]
 
 
 def test_format_1_s_models_give_the_answers_that_its_release_gave(cli, workspace):
