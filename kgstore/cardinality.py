@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kgstore.adjacency import Ints
+from kgstore.adjacency import Doubles, Ints
 from kgstore.graph import Graph
 
 CATEGORIES = ("1-to-1", "1-to-N", "N-to-1", "N-to-N")
@@ -31,6 +31,13 @@ class Ranges:
 def domain_sizes(graph: Graph) -> Ints:
     """For each step, the number of entities that have any target."""
     return np.bincount(graph.adjacency.slot_step, minlength=graph.step_count)
+
+
+def single_shares(graph: Graph) -> Doubles:
+    """For each step, the share of the entities that have it that have exactly one answer."""
+    single = np.diff(graph.adjacency.slot_edges) == 1
+    counts = np.bincount(graph.adjacency.slot_step, single, graph.step_count)
+    return counts / np.maximum(domain_sizes(graph), 1)
 
 
 def answers_per_query(graph: Graph) -> NDArray[np.float64]:

@@ -21,6 +21,11 @@ CONFIG, HELD_OUT = PipelineConfig(), 0.1
 CERTAIN, DOUBTFUL = 12.0, -2.0  # the mean log odds of a relation's true edges
 
 
+def shares_by(tally, limited=()):
+    limited = np.isin(np.arange(len(tally.held_out) // 2), limited)
+    return estimate_completeness(tally, tally, HELD_OUT, limited, CONFIG.completeness).shares[:, 0]
+
+
 def estimated(*relations, seed=0):
     """Missing shares, from a simulated validation run on (facts, missing share, strength)."""
     random, rows, hidden = np.random.default_rng(seed), [], []
@@ -31,7 +36,7 @@ def estimated(*relations, seed=0):
         rows.append((np.full(len(scores), 2 * relation), scores, np.arange(len(scores)) < held))
         hidden.append(held)
     tally = Tally.of(*map(np.concatenate, zip(*rows, strict=True)), np.array(hidden), 1)
-    return estimate_completeness(tally, tally, HELD_OUT, CONFIG.completeness).shares[:, 0]
+    return shares_by(tally)
 
 
 @pytest.mark.parametrize("missing", [0, 0.02, 0.1, 0.3, 0.6])
@@ -46,14 +51,24 @@ def test_one_relation_can_have_gaps_where_the_others_have_none():
     assert shares[0] == pytest.approx(0.3, rel=0.2) and shares[1:].max() < 0.005
 
 
-def test_a_flat_top_counts_though_wrong_edges_set_in_before_its_end():
-    recalls = chance(np.append(-np.inf, RECALLS))
+def beside_complete_relations(facts, wrong):
+    """The first relation lacks a tenth, and has `wrong` edges for each fact at half its recall."""
     held_out, others = np.zeros((2, 12, len(RECALLS)))
-    held_out[::2] = 3000 * np.diff(recalls)
-    others[0] = held_out[0] * (1.1 + np.exp(2.0 * RECALLS))
-    tally = Tally(held_out, others)
-    shares = estimate_completeness(tally, tally, HELD_OUT, CONFIG.completeness).shares[:, 0]
+    held_out[::2] = facts * np.diff(chance(np.append(-np.inf, RECALLS)))
+    others[0] = held_out[0] * (1.1 + wrong * np.exp(2.0 * RECALLS))
+    return Tally(held_out, others)
+
+
+def test_a_flat_top_counts_though_wrong_edges_set_in_before_its_end():
+    shares = shares_by(beside_complete_relations(3000, 1))
     assert shares[0] == pytest.approx(0.1, rel=0.2) and shares[1:].max() < 0.005
+
+
+def test_complete_foreign_keys_say_little_of_other_relations():
+    tally = beside_complete_relations(200, 1)
+    shares = shares_by(tally, limited=range(1, 6))
+    assert shares[0] == pytest.approx(0.1, rel=0.3) and shares[1:].max() < 0.005
+    assert shares_by(tally)[0] < 0.005
 
 
 def test_one_complete_relation_does_not_silence_the_rest():

@@ -46,7 +46,8 @@ def fit_confidence(
         by_rules = replace(head, weights=BY_RULES).linear(edges)
         by_rules += JITTER * np.random.default_rng(seed).random(len(by_rules))
         tallies = _tally(runs, fitting, scores), _tally(runs, fitting, by_rules)
-        completeness = estimate_completeness(*tallies, share, config.completeness)
+        limited = runs[-1].schema.limited
+        completeness = estimate_completeness(*tallies, share, limited, config.completeness)
     else:
         completeness = Completeness.given(training.missing, len(runs[0].fitting_facts), share)
     unlabelled = completeness.unlabelled

@@ -12,10 +12,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import isotonic_regression
-from scipy.special import betaincinv, logsumexp
+from scipy.special import betaincinv, logsumexp, softmax
 
 from kgstore.adjacency import Bools, Doubles, Ints
-from kgstore.logistic import log_odds
+from kgstore.logistic import chance, log_odds
 from kgstore.models.pipeline.config import CompletenessConfig
 
 STEP = 0.2  # between the log odds that are tried
@@ -66,17 +66,19 @@ class Tally:
 
 
 def estimate_completeness(
-    by_model: Tally, by_rules: Tally, held_out: float, config: CompletenessConfig
+    by_model: Tally, by_rules: Tally, held_out: float, limited: Bools, config: CompletenessConfig
 ) -> Completeness:
     """From the candidates in two orders. `held_out` is the share of facts that each round hid.
+
+    A relation is `limited` if one of its ends has a set number of answers, as a foreign key does.
 
     The model's order is the sharper, but gaps that cluster at some entities sink in it, and the
     graph then seems complete. The rules' order does not see that, but takes exceptions for gaps.
     So it counts only where it finds clearly more, in a group that strong rules mostly cover.
     """
-    odds = _odds(by_model, held_out, config)
+    odds = _odds(by_model, held_out, limited, config)
     steep = replace(config, rising_slopes=config.rule_slopes, plateau_odds=config.rule_plateau_odds)
-    ruled = _odds(by_rules, held_out, steep)
+    ruled = _odds(by_rules, held_out, limited, steep)
     least = np.maximum(config.clearly_more * odds[:, 0], config.most_exceptions)
     clustered = (least < ruled[:, 0]) & (ruled[:, 0] <= config.strong_rule)
     most = np.round(log_odds(np.array(config.rule_recall))) >= RECALLS
@@ -89,30 +91,32 @@ def estimate_completeness(
     return Completeness(allowed / (allowed + held_out), overall / (1 + overall))
 
 
-def _odds(tally: Tally, held_out: float, config: CompletenessConfig) -> Doubles:
+def _odds(tally: Tally, held_out: float, limited: Bools, config: CompletenessConfig) -> Doubles:
     """Each group's missing facts for each present one: as reported, and then as allowed for."""
-    below = posterior(tally, held_out, config).cumsum(1)
+    likelihoods, fixed = _likelihoods(tally, held_out, config), limited.repeat(2)[:, None]
+    together, evidence = _pooled(likelihoods, config)
+    # A database may enforce its limited relations, which are then complete whatever the rest lack.
+    apart, other = _pooled(np.where(fixed, likelihoods[:, :1], likelihoods), config)
+    enforced = chance(np.array(other - evidence + np.log(config.enforced_odds))) * ~fixed
+    below = (enforced * apart + (1 - enforced) * together).cumsum(1)
     quantiles = LIKELIEST, LEAST, MOST, config.allowed_quantile
     return np.column_stack([ODDS[(below >= quantile).argmax(1)] for quantile in quantiles])
 
 
 def posterior(tally: Tally, held_out: float, config: CompletenessConfig) -> Doubles:
     """For each group, the chance of each of `ODDS`."""
+    return _pooled(_likelihoods(tally, held_out, config), config)[0]
+
+
+def _likelihoods(tally: Tally, held_out: float, config: CompletenessConfig) -> Doubles:
     ratios, likelihoods = ODDS / held_out, np.zeros((len(tally.held_out), len(GRID)))
     for group in np.flatnonzero(tally.held_out.any(1)):
         likelihoods[group] = _evidence(tally.held_out[group], tally.others[group], ratios, config)
     if config.surest_deviation:
         surest, evidence = _surest(tally, ratios, config)
         likelihoods[surest] += evidence
-    likelihoods = np.exp(likelihoods - likelihoods.max(1, keepdims=True)) @ _exceptions(config)
-    # Relations with no evidence are all alike, and a graph may have thousands.
-    distinct, back, counts = np.unique(
-        likelihoods.reshape(-1, 2, len(GRID)) + TINY,
-        return_inverse=True,
-        return_counts=True,
-        axis=0,
-    )
-    return _pooled(distinct, counts, config)[back.ravel()].reshape(-1, len(GRID))
+    scaled: Doubles = np.exp(likelihoods - likelihoods.max(1, keepdims=True))
+    return scaled @ _exceptions(config)
 
 
 def _log_likelihood(held_out: Doubles, others: Doubles, ratios: Doubles) -> Doubles:
@@ -167,11 +171,15 @@ def _exceptions(config: CompletenessConfig) -> Doubles:
     return mixed
 
 
-def _pooled(likelihoods: Doubles, counts: Ints, config: CompletenessConfig) -> Doubles:
-    """The posterior of each (relation, linked). A relation follows the graph, or goes its own way.
+def _pooled(by_group: Doubles, config: CompletenessConfig) -> tuple[Doubles, float]:
+    """Each group's posterior, and the log evidence. A relation follows the graph, or does not.
 
     How closely relations follow, and how many do not, are averaged over as well.
     """
+    # Relations with no evidence are all alike, and a graph may have thousands.
+    likelihoods, back, counts = np.unique(
+        by_group.reshape(-1, 2, len(GRID)) + TINY, return_inverse=True, return_counts=True, axis=0
+    )
     unlinked, linked = likelihoods.swapaxes(0, 1)
     of_graph, of_own = _prior(config.slight_weight, config), _prior(0, config)
     alone = np.stack([unlinked * (linked @ of_own), linked * (unlinked @ of_own)], 1)
@@ -189,7 +197,8 @@ def _pooled(likelihoods: Doubles, counts: Ints, config: CompletenessConfig) -> D
             priors = np.einsum("rij,rj->ri", rest, second), np.einsum("rij,ri->rj", rest, first)
             following = np.stack(priors, 1) @ near * likelihoods
             posteriors.append((1 - own) * following + own * rest.sum((1, 2))[:, None, None] * alone)
-    return np.tensordot(np.exp(evidence - logsumexp(evidence)), posteriors, 1)
+    averaged = np.tensordot(softmax(evidence), posteriors, 1)
+    return averaged[back.ravel()].reshape(by_group.shape), float(logsumexp(evidence))
 
 
 def _prior(slight_weight: float, config: CompletenessConfig) -> Doubles:

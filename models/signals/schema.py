@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from kgstore.adjacency import Adjacency, Bools, Floats, Ints, answer_counts, as_edges, inverse_edges
-from kgstore.cardinality import domain_sizes
+from kgstore.cardinality import domain_sizes, single_shares
 from kgstore.engine.compiled import kernel, search
 from kgstore.engine.sparse_rows import Matrix, matrix
 from kgstore.graph import Graph
@@ -81,10 +81,11 @@ class Schema:
             np.bincount(relations, x, len(facts)) / facts for x in (symmetric, heads == tails)
         ]
         self.relations = RelationFeatures(*np.array(shares, np.float32))
-        counts = [facts.repeat(2), np.bincount(steps[sizes == 1], minlength=graph.step_count)]
-        means = counts / np.maximum(self.domain_sizes, 1)
-        self.steps = StepFeatures(*np.array([self.domain_sizes, *means], np.float32))
+        means = facts.repeat(2) / np.maximum(self.domain_sizes, 1)
+        by_step = [self.domain_sizes, means, single_shares(graph)]
+        self.steps = StepFeatures(*np.array(by_step, np.float32))
         self.capacity = self._capacities(steps, sizes)
+        self.limited: Bools = self.capacity.reshape(-1, 2).min(1) < UNLIMITED  # by relation
         self.together = shared = sparse.csr_array(self._has.T @ self._has)  # entities with both
         shared.sort_indices()
         self._shared = shared.indptr.astype(np.int64), shared.indices.astype(np.int32), shared.data
@@ -182,8 +183,7 @@ class Schema:
                 kept[own] = companions.agree(end[own, 0], answer[own]) | (chances[own] > 0.5)
         keys = np.column_stack([end @ [self.graph.step_count, 1] for end in ends])
         capacities = np.maximum(np.column_stack([*map(self._free, ends)]), 1)
-        has_limit = self.capacity.reshape(-1, 2).min(1) < UNLIMITED  # by relation
-        limited, left = np.flatnonzero(kept & has_limit[triples[:, 1]]), dict[int, int]()
+        limited, left = np.flatnonzero(kept & self.limited[triples[:, 1]]), dict[int, int]()
         rows = zip(limited, keys[limited].tolist(), capacities[limited].tolist(), strict=True)
         for place, queries, free in rows:
             kept[place] = min(map(left.setdefault, queries, free)) > 0
