@@ -19,7 +19,7 @@ from kgstore.adjacency import Ints
 from kgstore.files import read_triples
 from kgstore.graph import Graph
 from kgstore.models.pipeline.audit import calibration_bins, calibration_error
-from kgstore.models.pipeline.corruptions import CORRUPTIONS
+from kgstore.models.pipeline.corruptions import rewired, stray
 from kgstore.records import Triple
 from kgstore.service.checking import MIN_DOUBT
 
@@ -36,7 +36,7 @@ def spoiled(whole: Graph, count: int, kind: str, random: np.random.Generator) ->
     """Some facts, and the errors that they become."""
     facts = random.permutation(whole.triples)
     if kind not in ("reversed", "swapped"):
-        return facts[:count], CORRUPTIONS[kind].spoil(facts[:count], whole, random)
+        return facts[:count], (stray if kind == "stray" else rewired)(facts[:count], whole, random)
     swapped = np.insert(facts[:, ::2], 1, random.permutation(facts[:, 1]), axis=1)
     errors = facts[:, ::-1] if kind == "reversed" else swapped
     wrong = ~whole.contains(errors)  # a symmetric fact, for one, is no error when reversed

@@ -40,9 +40,11 @@ def suspects():
 
 @pytest.mark.slow
 def test_errors_come_first_with_their_corrections():
-    worst = suspects()[: len(ERRORS)]
+    """A wrong nationality and that person's birthplace contradict each other equally."""
+    rivals = {(head, "born_in") for head, _, _ in REWIRED}
+    worst = [own for own in suspects() if own.triple[:2] not in rivals][: len(ERRORS)]
     found = [suspect for suspect in worst if suspect.triple in ERRORS]
-    assert len(found) >= len(ERRORS) - 4 and np.mean([own.doubt for own in found]) > 0.4
+    assert len(found) >= len(ERRORS) - 2 and np.mean([own.doubt for own in found]) > 0.5
     corrected = [own for own in found if own.instead and own.instead.triple == ERRORS[own.triple]]
     assert len(corrected) >= len(found) - 2
     rewired = next(own for own in corrected if own.triple in REWIRED)
@@ -53,7 +55,7 @@ def test_errors_come_first_with_their_corrections():
 @pytest.mark.slow
 def test_a_fact_that_nothing_predicts_is_not_doubted():
     assert all(own.doubt < 0.25 for own in suspects() if own.relation == "likes")
-    assert all(own.doubt < 0.5 for own in checked(Graph.from_facts(random_facts(200, 3, 900))))
+    assert all(own.doubt < 0.25 for own in checked(Graph.from_facts(random_facts(200, 3, 900))))
 
 
 @pytest.mark.slow
@@ -94,8 +96,8 @@ def test_twins_share_a_fold_and_an_entity_s_few_facts_do_not():
 def test_check_writes_only_when_asked_and_guards_a_load(cli, store, driver, tmp_path):
     cli.json("ingest", write(tmp_path / "facts.tsv", SPOILED))
     before = snapshot(driver)
-    failed = cli("check", "--fail-above", 0.2, "--relation", "nationality", "--time-limit", 8)
-    assert failed.exit_code == 3 and "which is above 0.2" in failed.stderr
+    failed = cli("check", "--fail-above", 0.3, "--relation", "nationality", "--time-limit", 8)
+    assert failed.exit_code == 3 and "which is above 0.3" in failed.stderr
     assert "Instead: person" in failed.stdout and "-born_in->" not in failed.stdout
     assert snapshot(driver) == before
 

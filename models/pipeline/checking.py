@@ -14,7 +14,7 @@ from kgstore.models.embeddings import settings_for
 from kgstore.models.pipeline.confidence import SUMMARIES, Confidence
 from kgstore.models.pipeline.config import PipelineConfig
 from kgstore.models.pipeline.corruptions import CORRUPTIONS
-from kgstore.models.pipeline.doubt import Examples, doubts, doubts_of_exceptions
+from kgstore.models.pipeline.doubt import HeldOutEdges, doubts, doubts_of_exceptions
 from kgstore.models.pipeline.features import Signals
 from kgstore.models.pipeline.fitting import DEFAULTS, efforts, require_trainable
 from kgstore.models.pipeline.splits import KFolds, k_folds, round_count
@@ -59,7 +59,7 @@ def check_facts(graph: Graph, job: TrainingJob, config: PipelineConfig = DEFAULT
     split = k_folds(graph, parts, own.twin_share, training.seed)
     once = graph.with_triples(graph.once_each(graph.triples)).contains(graph.triples)
     wanted = int(np.clip(size, own.corruptions[0], budget.effort * own.corruptions[1]))
-    signals, saved, found = None, [], list[list[Examples]]()
+    signals, saved, found = None, [], list[list[HeldOutEdges]]()
     for fold in range(count):
         log.info("Hiding facts, fold %d of %d.", fold + 1, count)
         hidden = graph.triples[split.folds % count == fold]
@@ -74,12 +74,12 @@ def check_facts(graph: Graph, job: TrainingJob, config: PipelineConfig = DEFAULT
                     asked = graph, split, rows & once, wanted // parts + 1, random
                     found.append(_describe(head, seen, *asked))
     assert signals is not None
-    facts, *kinds = map(Examples.joined, zip(*found, strict=True))
+    facts, *kinds = map(HeldOutEdges.joined, zip(*found, strict=True))
     with stage("calibrating", job.seconds):
         fitting = [*head.directions, 0, -1], config, training.seed, deadline
         by_kind = np.column_stack([doubts(facts, kind, *fitting) for kind in kinds])
     # The kinds may look alike, and then their sum would count one error twice.
-    doubt, in_place = by_kind.max(1), [CORRUPTIONS[kind].in_place for kind in own.kinds]
+    doubt, in_place = by_kind.max(1), [kind.in_place for kind in CORRUPTIONS.values()]
     doubt = np.maximum(doubt, exceptions := doubts_of_exceptions(facts, kinds[0], own))
     displacing = np.maximum(by_kind[:, in_place].max(1), exceptions) >= own.displacing * doubt
     rows = np.searchsorted(graph.keys(graph.triples), graph.keys(facts.triples))
@@ -110,10 +110,10 @@ def _describe(
     rows: Bools,
     corruptions: int,
     random: np.random.Generator,
-) -> list[Examples]:
+) -> list[HeldOutEdges]:
     """The hidden facts, and then each kind of corruption."""
     facts, edges, lone = graph.triples[rows], [graph.triples[rows]], [split.lone[rows]]
-    for spoil, in_place in map(CORRUPTIONS.__getitem__, signals.config.doubt.kinds):
+    for spoil, in_place in CORRUPTIONS.values():
         sources = facts if in_place else signals.graph.triples
         drawn = random.permutation(len(sources))[np.arange(corruptions) % len(sources)]
         edges.append(graph.with_triples(spoil(sources[drawn], graph, random)).triples)
@@ -128,7 +128,7 @@ def _describe(
     described = head.join_ends(triples, forward[:, :-1], backward[:, :-1]).features
     contradiction = np.maximum(forward[:, -1], backward[:, -1])
     features = np.column_stack([described, np.concatenate(lone), contradiction]).astype(np.float32)
-    return [*map(Examples, edges, np.split(features, np.cumsum([*map(len, edges)])[:-1]))]
+    return [*map(HeldOutEdges, edges, np.split(features, np.cumsum([*map(len, edges)])[:-1]))]
 
 
 def _contradiction(signals: Signals, table: FeatureTable) -> Floats:

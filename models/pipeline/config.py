@@ -138,6 +138,7 @@ class CompletenessConfig:
     kinds_differ: float = 0.2  # the chance that linked and unlinked pairs lack different shares
     own_shares: tuple[float, ...] = (0.01, 0.1, 0.3)  # of the relations, unlike the graph
     spreads: tuple[float, ...] = (0.1, 0.3, 0.7)  # of the others' log odds around the graph's
+    enforced_odds: float = 1  # that relations like foreign keys lack nothing, whatever others lack
     with_exceptions: float = 0.5  # the chance that even a relation's surest rule has exceptions...
     most_exceptions: float = 0.01  # ...up to this many for each fact
     plateau_recalls: tuple[float, ...] = (0.5, 0.73, 0.88)  # a shorter flat top is only noise
@@ -175,7 +176,6 @@ class CalibrationConfig:
 _WRONG_SHARES = CompletenessConfig(
     most_odds=0.15,  # where nothing tells facts from corruptions, all would otherwise seem wrong
     rising_slopes=(0.2, 0.5, 1, 2),  # and where little does, the list rises only gently
-    lucky_top=4,  # the most blatant corruptions have few counterparts, as real errors are milder
     surest_deviation=0,  # even the worst fact of a graph may well be true
 )
 
@@ -187,7 +187,6 @@ class DoubtConfig:
     max_parts: int = 6  # of a fold, which are hidden in turn from all but what was trained...
     parted_facts: int = 200_000  # ...if the graph is this many times smaller than so many facts
     twin_share: float = 0.5  # with twins this common, a fact and its twin are hidden together
-    kinds: tuple[str, ...] = ("rewired", "added", "stray", "reversed", "swapped")  # of error
     corruptions: tuple[int, int] = (10_000, 30_000)  # of each kind: one for each fact, within these
     examples: int = 60_000  # facts that the trees learn from
     least_unlabelled: float = 0.002  # with fewer errors than this, a second fit repeats the first

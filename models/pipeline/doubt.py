@@ -23,7 +23,7 @@ from kgstore.models.pipeline.config import (
 from kgstore.models.pipeline.splits import fitting_folds
 
 
-class Examples(NamedTuple):
+class HeldOutEdges(NamedTuple):
     """Edges, each described while it was out of the graph."""
 
     triples: Ints
@@ -34,13 +34,13 @@ class Examples(NamedTuple):
         return fitting_folds(self.triples)
 
     @staticmethod
-    def joined(parts: Sequence["Examples"]) -> "Examples":
-        return Examples._make(map(np.concatenate, zip(*parts, strict=True)))
+    def joined(parts: Sequence["HeldOutEdges"]) -> "HeldOutEdges":
+        return HeldOutEdges._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
 def doubts(
-    facts: Examples,
-    corruptions: Examples,
+    facts: HeldOutEdges,
+    corruptions: HeldOutEdges,
     directions: Sequence[int],
     config: PipelineConfig,
     seed: int,
@@ -53,7 +53,7 @@ def doubts(
     if len(corruptions.triples) < config.confidence.min_examples:
         return np.zeros(len(facts.triples))
     chosen = np.random.default_rng(seed).permutation(len(facts.triples))[: config.doubt.examples]
-    both = Examples.joined([Examples._make(own[chosen] for own in facts), corruptions])
+    both = HeldOutEdges.joined([HeldOutEdges._make(own[chosen] for own in facts), corruptions])
     wrong, relations = np.arange(len(both.triples)) >= len(chosen), both.triples[:, 1]
     count, start = facts.triples[:, 1].max() + 1, np.log(len(corruptions.triples) / len(chosen))
     settings = {"monotone_constraints": [-own for own in directions], "seed": seed}
@@ -80,7 +80,9 @@ def doubts(
     return chance(slope * own + shifts[facts.triples[:, 1]]) * errors[facts.triples[:, 1]]
 
 
-def doubts_of_exceptions(facts: Examples, corruptions: Examples, config: DoubtConfig) -> Doubles:
+def doubts_of_exceptions(
+    facts: HeldOutEdges, corruptions: HeldOutEdges, config: DoubtConfig
+) -> Doubles:
     """For facts that break a nearly perfect regularity, whose strength is their last feature.
 
     Errors that are plausible in every other way look like no corruption, so their share is not
