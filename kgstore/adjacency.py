@@ -62,6 +62,11 @@ def inverse_path(path: Sequence[int]) -> tuple[int, ...]:
     return tuple(step ^ 1 for step in reversed(path))
 
 
+def places_in_groups(groups: Ints) -> Ints:
+    """Each one's place among those of its own group, from 0. The groups must be sorted."""
+    return np.arange(len(groups)) - np.searchsorted(groups, groups)
+
+
 def build_adjacency(triples: Ints, entity_count: int) -> Adjacency:
     """Index distinct (head, relation, tail) rows."""
     sources, steps, targets = both_ways(triples).T

@@ -1,8 +1,10 @@
 """Private folders and files, and locks between processes."""
 
+import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import BaseFileLock, Timeout
 
@@ -33,6 +35,13 @@ def write_private_file(path: Path, text: str) -> None:
     with replacing(path) as partial:
         partial.touch(mode=0o600)
         partial.write_text(text, encoding="utf-8")
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """One of a workspace's JSON files. If it is missing or damaged, nothing is remembered."""
+    with suppress(FileNotFoundError, ValueError):
+        return dict(json.loads(path.read_bytes()))
+    return {}
 
 
 @contextmanager

@@ -183,6 +183,11 @@ class Graph:
         rows = [(entity(h, -1), relation(r, -1), entity(t, -1)) for h, r, t in facts]
         return np.array(rows, np.int64).reshape(-1, 3)
 
+    def encode_known(self, facts: Iterable[Triple]) -> Ints:
+        """The same, without those that name anything that the graph lacks."""
+        triples = self.encode(facts)
+        return triples.compress(triples.min(1) >= 0, 0)
+
     def decode(self, triples: Ints) -> list[Triple]:
         entities, relations = self.entities, self.relations
         return [(entities[h], relations[r], entities[t]) for h, r, t in triples.tolist()]

@@ -36,6 +36,8 @@ class Evidence:
     A `path` walk runs from the candidate's head to its tail. A `constant` walk is a fact about one
     end that implies the candidate. A `similar` walk is the same fact, held by a similar entity.
     A `partial` walk is the part of a composed relation's path on one side of a missing fact.
+    A rule over properties has no steps, and only the entity that meets its condition: in a `match`
+    the head's property equals the tail's, and in a `category` the entity's has the `value`.
     """
 
     kind: str
@@ -44,6 +46,8 @@ class Evidence:
     support: int | None = None  # of the rule that the walk satisfies
     confidence: float | None = None
     missing: Triple | None = None  # the fact that a `partial` walk lacks
+    properties: tuple[str, ...] = ()
+    value: str | None = None
 
 
 @dataclass(frozen=True)

@@ -5,19 +5,16 @@ from time import perf_counter
 
 import numpy as np
 
-from kgstore.adjacency import Ints
-from kgstore.graph import Graph
 from kgstore.models.pipeline.checking import check_facts
 from kgstore.models.pipeline.fitting import require_trainable
 from kgstore.models.training.options import Training, TrainingJob
 from kgstore.progress import stage
-from kgstore.records import Suspect, Triple
+from kgstore.records import Suspect
 from kgstore.service.arguments import Count, Device, Names, Positive, Seed, Share
 from kgstore.service.descriptions import require_encoders
 from kgstore.service.session import Session
 from kgstore.service.suspects import explained_suspects
 from kgstore.service.training import as_learned
-from kgstore.store.selection import Scope
 
 TOP, MIN_DOUBT = 1000, 0.25
 LIKELY = 0.5
@@ -68,42 +65,37 @@ def check(
     wanted = [stored.relation(relation) for relation in relations]
     checked = check_facts(graph := as_learned(session, stored, training), job)
     chosen = np.isin(checked.facts[:, 1], wanted or range(graph.relation_count))
-    kept = chosen & graph.with_triples(_encoded(graph, store.confirmations())).contains(
-        checked.facts
+    confirmed, rejected = (
+        graph.mirrored(graph.encode_known(own))
+        for own in (store.confirmations(), store.rejections())
     )
+    kept = chosen & graph.with_triples(confirmed).contains(checked.facts)
     rows = np.flatnonzero(chosen & ~kept)
     rows = rows[np.argsort(-checked.doubts[rows], kind="stable")]
     floor = min_doubt if min_doubt is not None else 0 if top else MIN_DOUBT
     doubts, listed = checked.doubts[rows], rows[checked.doubts[rows] >= floor][: top or TOP]
     with stage("explaining", job.seconds):
-        barred = np.concatenate([graph.triples, _encoded(graph, set(store.rejections()))])
-        found = explained_suspects(checked, listed, graph.with_triples(barred), stored)
+        barred = graph.with_triples(np.concatenate([graph.triples, rejected]))
+        found = explained_suspects(checked, listed, barred, stored)
     if write:
-        names = [graph.relations[r] for r in wanted or range(graph.relation_count)]
-        partial = session.selection.partial
-        scope = Scope(
-            set(graph.entities) if partial else None, set(names) if partial or wanted else None
-        )
+        names = [graph.relations[relation] for relation in wanted] or None
+        scope = session.selection.scope(graph.entities, graph.relations, names)
         with stage("writing", job.seconds), session.lock():
             found = store.write_suspects(found, scope)
+    likely = int((doubts > LIKELY).sum())
     return Check(
         facts=len(rows),
         kept=int(kept.sum()),
-        likely_wrong=int((doubts > LIKELY).sum()),
+        likely_wrong=likely,
         worst_doubt=float(doubts.max(initial=0)),
         expected_wrong=sum(suspect.doubt for suspect in found),
-        summary=_summary(len(rows), int((doubts > LIKELY).sum()), int((doubts >= MIN_DOUBT).sum())),
+        summary=_summary(len(rows), likely, int((doubts >= MIN_DOUBT).sum())),
         written=write,
         properties=checked.properties,
         suspects=found,
         seconds=perf_counter() - start,
         stages=job.seconds,
     )
-
-
-def _encoded(graph: Graph, edges: set[Triple]) -> Ints:
-    triples = graph.encode(edges)
-    return graph.mirrored(triples[triples.min(1) >= 0])
 
 
 def _summary(facts: int, likely: int, doubtful: int) -> str:

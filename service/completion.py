@@ -145,8 +145,7 @@ def complete(
     with stage("reading the graph", seconds):
         graph = stored = session.graph()
         if read and replace:
-            stale = stored.encode(session.store.stale_facts(read))
-            graph = stored.without(stale[stale.min(1) >= 0])
+            graph = stored.without(stored.encode_known(session.store.stale_facts(read)))
         graph = graph.extended(read) if read else graph
         marks = directions(graph, read, undirected, directed)
         graph, stored = (with_directions(own, marks) for own in (graph, stored))

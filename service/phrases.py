@@ -9,7 +9,10 @@ from kgstore.models.signals.base import Walk
 
 _PREPOSITIONS = {"in", "on", "at", "of", "to", "by", "with", "from", "for", "under", "into"}
 _VERBS = {"is", "are", "was", "were", "has", "have", "had", "can", "may", "does"}
-_PAST = {"born", "sold", "bought", "wrote", "written", "made", "won", "led", "built", "known"}
+_PAST = {"sold", "bought", "wrote", "written", "made", "won", "led", "built", "known"}
+# Before a preposition these are states, as in "is based in", unlike "acted in".
+_STATES = {"based", "located", "situated", "contained", "listed", "employed", "married", "related"}
+_STATES |= {"connected", "linked", "associated", "affiliated", "educated", "headquartered", "used"}
 _WORDS = re.compile(r"[A-Za-z]+([ _-][A-Za-z]+)*")
 
 
@@ -23,7 +26,9 @@ def predicate(relation: str) -> str:
     past = first.endswith("ed") or first in _PAST
     if text == "isa":
         return "is a"
-    if last == "by" and past:
+    if first == "born":
+        return f"was {text}"
+    if (last == "by" and past) or (first in _STATES and last in _PREPOSITIONS):
         return f"is {text}"
     if first in _VERBS or past or re.search(r"[^sui]s$", first):
         return text

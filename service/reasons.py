@@ -131,4 +131,5 @@ def _evidence(graph: Graph, finding: Finding, walk: Walk) -> Evidence:
     if finding.kind == "partial" and finding.claim:
         (step,), (start, end) = finding.claim
         (missing,) = graph.decode(as_triples(np.array([[start, step, end]])))
-    return Evidence(finding.kind, steps, entities, support, precision, missing)
+    condition = finding.properties, finding.value or None
+    return Evidence(finding.kind, steps, entities, support, precision, missing, *condition)

@@ -107,7 +107,7 @@ def decide(
     require_write(session, write, "record this decision")
     store = session.store
     with session.lock():
-        if choice.ranged and store.counts().candidates:
+        if choice.ranged:
             store.recalibrate()  # a review page puts that off while its list is long
         listed = store.confidences()
         known = _vocabulary(store, listed)

@@ -1,18 +1,20 @@
 """Writing candidates to the database as one run."""
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from itertools import compress
 from secrets import token_hex
 from typing import Any
+
+import numpy as np
 
 from kgstore import __version__
 from kgstore.records import Candidate, Run
 from kgstore.service.completeness import estimate
 from kgstore.service.registry import Model
 from kgstore.service.workspace import Workspace
-from kgstore.store.selection import Query, Scope
+from kgstore.store.selection import Query
 
 
 def write_candidates(
@@ -31,16 +33,15 @@ def write_candidates(
     That part is the chosen labels and types, these relations, and the answers to these queries.
     `audited` says that this is the kind of list that the model's audit measured.
     """
-    now, graph, entities = datetime.now(UTC), model.graph, None
-    if workspace.selection.partial:
-        entities = set(compress(graph.entities, model.present))
-        with_facts = [graph.relations[r] for r in sorted(set(graph.triples[:, 1].tolist()))]
-        relations = with_facts if relations is None else relations
-    scope = Scope(entities, None if relations is None else set(relations), queries)
+    now, graph = datetime.now(UTC), model.graph
+    with_facts = (graph.relations[r] for r in np.unique(graph.triples[:, 1]))
+    scope = workspace.selection.scope(
+        compress(graph.entities, model.present), with_facts, relations
+    )
     run = Run(
         id=f"{now:%Y%m%d-%H%M%S}-{token_hex(2)}",
         source=source,
-        relations=None if relations is None else tuple(relations),
+        relations=None if scope.relations is None else tuple(sorted(scope.relations)),
         created=now.isoformat(timespec="seconds"),
         fingerprint=model.graph.fingerprint,
         version=__version__,
@@ -49,4 +50,4 @@ def write_candidates(
         metrics=asdict(model.predictor.audit) | asdict(estimate(model)) if audited else {},
     )
     with workspace.lock():
-        return run, workspace.store.write_run(run, candidates, scope)
+        return run, workspace.store.write_run(run, candidates, replace(scope, queries=queries))

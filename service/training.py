@@ -191,8 +191,7 @@ def as_learned(session: Session, graph: Graph, training: Training, *, save: bool
 
 def validation_facts(graph: Graph, valid: Sequence[Triple], *, quietly: bool = False) -> Ints:
     """The distinct triples that can validate: about known entities, and not already facts."""
-    triples = graph.encode(valid)
-    known = triples[(triples >= 0).all(1)]
+    known = graph.encode_known(valid)
     usable = graph.with_triples(known[~graph.contains(known)]).triples
     causes = (
         f"{len(valid) - len(known):,} name an entity or relation that the graph lacks, "

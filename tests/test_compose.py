@@ -23,7 +23,7 @@ def test_it_finds_the_nearest_relation_and_pairs_that_no_path_joins(cli, store):
     assert {pair["head"] for pair in unjoined[: len(STRANDED)]} == set(STRANDED)
     assert wrong == unjoined[len(STRANDED) :] and all(p["confidence"] < 0.05 for p in wrong)
     assert all(0 < pair["confidence"] < 1 for pair in unjoined)
-    assert "The missing link is that city39 located in country7" in unjoined[0]["why"][0]
+    assert "The missing link is that city39 is located in country7" in unjoined[0]["why"][0]
     for pair in made["pairs"]:
         assert {fact for walk in pair["evidence"] for fact in cited(walk)} <= set(SHOWN)
     assert "that no path joins" in cli("compose", *PATH, "--name", "native_of").stdout

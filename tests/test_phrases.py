@@ -15,6 +15,8 @@ from kgstore.service.phrases import predicate, share, stated
         ("hasTimeZone", "has time zone"),
         ("borders", "borders"),
         ("ACTED_IN", "acted in"),
+        ("BASED_IN", "is based in"),
+        ("born_in", "was born in"),
         ("influenced by", "is influenced by"),
         ("adjacent_to", "is adjacent to"),
         ("official_language", "has official language"),

@@ -91,7 +91,9 @@ def test_edges_that_structure_cannot_find_are_listed_with_true_confidences():
     listed, right = set(WHOLE.decode(edges.triples)), WHOLE.contains(edges.triples)
     wanted = [fact for fact in world() if fact[0] == "person7"]
     wanted += [fact for fact in WHOLE.decode(HIDDEN) if fact[1] in ("likes", "born_in")]
-    assert set(wanted) <= set(best) and len(set(wanted) - listed) < 0.05 * len(wanted)
+    # Which city a person likes is often a guess, so a few of those are near the list's floor.
+    assert set(wanted) <= set(best) and {fact[1] for fact in set(wanted) - listed} <= {"likes"}
+    assert len(set(wanted) - listed) < 0.05 * len(wanted)
     assert right[edges.confidences > 0.9].mean() > 0.95
     assert edges.confidences.mean() == pytest.approx(right.mean(), abs=0.2)
 
@@ -111,6 +113,8 @@ def test_reasons_name_the_properties_and_quote_only_common_values():
     assert "The passport of person" in text and "is type " in text
     liked = [edge for edge in explained(*fitted()) if edge.relation == "likes"]
     assert all(" born in " not in edge.why[0] for edge in liked[:20])  # no weak rule comes first
+    cited = {(walk.kind, walk.properties) for e in explained(*fitted()) for walk in e.evidence}
+    assert {("match", ("birthplace", "code")), ("category", ("passport",))} <= cited
     assert "friends" not in text and "1990" not in text
 
 

@@ -8,6 +8,8 @@ from page_helpers import MARKUP, METRICS, store_list, violations, watched
 from playwright.sync_api import expect
 from store_helpers import candidate, facts, fails, run
 
+from kgstore.records import Evidence
+
 # The words of each name that a line break has split.
 BROKEN_WORDS = """all => all.flatMap((name) => [...name.textContent.matchAll(/[a-z]+/gi)].filter(
     ({ 0: word, index }) => {
@@ -51,6 +53,22 @@ def test_it_opens_with_bands_and_draws_paths_and_their_rules(listed, report):
         gap = page.locator("figure", has_text="The missing link")
         expect(gap.locator(".absent .node")).to_have_text(["Oman", MARKUP])
         assert page.title() == "kgstore report" and violations(page) == []
+
+
+def test_rules_over_properties_are_listed_too(store, report):
+    match = Evidence("match", (), ("a",), 9, 0.9, properties=("home", "code"))
+    category = Evidence("category", (), ("b",), 4, 0.5, properties=("size",), value=MARKUP)
+    store.ingest(facts([("a", "likes", "b")]))
+    store.write_run(run(), [candidate("a", "lives_in", "b", evidence=(match, category))])
+    with report() as page:
+        page.click("#rules > summary")
+        expect(page.locator("#rules td:first-child")).to_have_text(
+            [
+                "If the home of A equals the code of B, then A lives in B.",
+                f"If the size of A is {MARKUP}, then a lives in A.",
+            ]
+        )
+        assert page.locator(".current figure").count() == 1
 
 
 def test_it_holds_only_values_that_many_share(listed, cli, tmp_path):

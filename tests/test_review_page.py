@@ -14,6 +14,7 @@ from page_helpers import (
     FACTS,
     MARKUP,
     RIGHT,
+    TOWNS,
     WRONG,
     served,
     store_list,
@@ -27,6 +28,7 @@ from test_store_removal import OWN_GRAPH
 from kgstore.service.page import desk
 from kgstore.service.page.app import create_page_app
 from kgstore.service.session import Session
+from kgstore.store.batches import Batch
 
 TOKEN = "the-printed-token"
 EDGES = [(edge.head, edge.relation, edge.tail) for edge in CANDIDATES]
@@ -188,6 +190,17 @@ def test_the_sample_is_the_export_s_and_measures_the_list(chromium, store, monke
         headline = page.inner_text("h1")
     expected = sum(own.confidence for own in store.candidates())
     assert expected < 10 and headline.startswith(f"About {expected:.0f} of the 54 edges")
+
+
+def test_a_threshold_allows_for_reviews_that_a_killed_page_put_off(cli, store):
+    store_list(store)
+    before, near = store.confidences(), [(town, "near", "long") for town in TOWNS]
+    store.review(Batch("reject"), reject=near[10:40], recalibrate=False)
+    assert store.confidences()[near[0]] == before[near[0]] > 0.55
+    assert cli.json("accept", "--min-confidence", 0.55, "--relation", "near")["count"] == 0
+    version = store.version()
+    store.recalibrate()
+    assert store.version() == version
 
 
 def test_suspects_are_kept_corrected_and_restored(page, store):

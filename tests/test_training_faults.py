@@ -146,10 +146,11 @@ def test_a_model_of_format_version_1_opens(cli, workspace, tmp_path):
 
 
 def findings(why):
-    """The wording has changed, so this is whether it is out of place, and each rule's counts."""
-    against = [reason.startswith(("Ruled out", "Against it")) for reason in why]
-    counts = (tuple(re.findall(r"(\d+) of (?:the )?(\d+)", reason)) for reason in why)
-    return [against[0], *(own for own, skipped in zip(counts, against, strict=True) if not skipped)]
+    """The wording has changed: is it out of place, and what does each reason cite and count?"""
+    supporting = [reason for reason in why if not reason.startswith(("Ruled out", "Against it"))]
+    cited = (frozenset(re.findall(r"[a-z]+\d+", reason)) for reason in supporting)
+    counts = (tuple(re.findall(r"(\d+) of (?:the )?(\d+)", reason)) for reason in supporting)
+    return [why[0] not in supporting, *cited, *counts]
 
 
 def test_format_1_s_models_give_the_answers_that_its_release_gave(cli, workspace):

@@ -19,5 +19,6 @@ CALL () {
 WITH total - sum(own) AS others, total, entities
 OPTIONAL MATCH (marker:KgStore)
 WITH others, entities, count(marker) AS markers, max(marker.format) AS format,
-     count(marker.ingested) > 0 AS ingested, sum(marker.revision) AS revision
-RETURN others - markers AS nodes, entities, format, ingested, revision
+     count(marker.ingested) > 0 AS ingested, sum(marker.revision) AS revision,
+     count(marker.uncorrected) > 0 AS uncorrected
+RETURN others - markers AS nodes, entities, format, ingested, revision, uncorrected

@@ -59,8 +59,16 @@ def stored_reviews(view: View) -> list[Review]:
     ]
 
 
-def recalibrate(view: View) -> None:
-    """Give every proposal the confidence that its model's and the reviews together make."""
+def recalibrate(view: View, *, now: bool = True) -> None:
+    """Give every proposal the confidence that its model's and the reviews together make.
+
+    Unless that is done `now`, the store only records that it is due.
+    """
+    if not now:
+        view.run("feedback/put_off", uncorrected=True)
+        return
+    if view.uncorrected:
+        view.run("feedback/put_off", uncorrected=None)
     reviews, rows = stored_reviews(view), view.run("feedback/confidences")
     proposals = [[row["shown"], *map(json.loads, row["earlier"])] for row in rows]
     by_assumption, changed = defaultdict(list), set[int]()

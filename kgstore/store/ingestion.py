@@ -1,5 +1,6 @@
 """Adding facts, as a plan of small transactions that any later ingest can pick up from."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,18 +11,21 @@ import numpy as np
 import pandas as pd
 
 from kgstore.adjacency import Ints
+from kgstore.cypher import statement
 from kgstore.errors import KgstoreError
 from kgstore.facts import Facts
 from kgstore.graph import Graph
 from kgstore.limits import MAX_RELATIONS
+from kgstore.progress import progress_bar
 from kgstore.records import Triple
 from kgstore.store import batches, removal, review
 from kgstore.store.batches import Batch
 from kgstore.store.candidates import stored_candidates
 from kgstore.store.keys import ADDED_LABEL
 from kgstore.store.node_properties import changes, read_properties
-from kgstore.store.reading import read_graph, relation_names
-from kgstore.store.selection import Scope
+from kgstore.store.reading import read_graph, relation_names, require_keys
+from kgstore.store.selection import Scope, Selection
+from kgstore.store.transactions import Transactions
 from kgstore.store.view import View
 
 BATCH = 50_000  # facts or entities in a transaction, which Neo4j holds in its heap
@@ -37,7 +41,32 @@ class Replacement:
     scope: Scope
 
 
-def plan(view: View, facts: Facts, replacement: Replacement | None = None) -> list[Write]:
+def ingest(
+    transactions: Transactions, facts: Facts, replacement: Replacement | None = None
+) -> tuple[int, int]:
+    """Count the facts that were added and removed."""
+    with transactions.reading() as view:
+        if not (owned := view.owned):  # if these refuse, not even a marker has been written
+            require_keys(view)
+            _plan(view.afresh(Selection()), facts)
+    if owned:
+        with transactions.writing() as view:
+            view.run("ingest/claim")
+        transactions.connection.change_schema(statement("ingest/constrain"))
+    writes, revision, added, removed = deque[Write](), -1, 0, 0
+    with progress_bar("Ingesting") as show:
+        while writes or revision < 0:
+            with transactions.writing() as view:
+                if view.revision != revision + 1 or revision < 0:  # another writer came between
+                    writes = deque(_plan(view, facts, replacement))
+                revision = view.revision
+                change = writes.popleft()(view) if writes else 0
+            added, removed = added + max(change, 0), removed + max(-change, 0)
+            show(added / max(len(facts.frame), 1), f"{added:,} facts")
+    return added, removed
+
+
+def _plan(view: View, facts: Facts, replacement: Replacement | None = None) -> list[Write]:
     """The writes that are still needed. There are none once the database holds all of `facts`."""
     relations = list(facts.frame["relation"].unique())
     if len({*view.types, *relations}) > MAX_RELATIONS:

@@ -119,6 +119,7 @@ def to_rule(stored: Properties) -> Rule:
 
 def _evidence(steps: list[Properties], entities: list[str], **rest: Any) -> Evidence:
     rest["missing"] = tuple(rest.get("missing") or ()) or None
+    rest["properties"] = tuple(rest.get("properties", ()))
     return Evidence(steps=tuple(Step(**step) for step in steps), entities=tuple(entities), **rest)
 
 

@@ -1,6 +1,6 @@
 """The part of a database that a command works on."""
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 
 from kgstore.records import Triple
@@ -21,6 +21,14 @@ class Selection:
     @property
     def partial(self) -> bool:
         return bool(self.labels or self.types)
+
+    def scope(
+        self, entities: Iterable[str], relations: Iterable[str], only: Iterable[str] | None
+    ) -> "Scope":
+        """What a command covers, if it read these entities and relations and asked for `only`."""
+        if self.partial:
+            return Scope(set(entities), set(relations if only is None else only))
+        return Scope(relations=None if only is None else set(only))
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,15 @@
 """What the rest of kgstore asks of the database. Every change but `ingest` is one transaction."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import astuple, dataclass
 from operator import sub
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from kgstore import properties
-from kgstore.cypher import statement
 from kgstore.errors import UnknownNameError
 from kgstore.graph import Graph
-from kgstore.progress import log, progress_bar
+from kgstore.progress import log
 from kgstore.recalibration import Review
 from kgstore.records import Candidate, Rule, Run, Step, Suspect, Triple
 from kgstore.sampling import MeasuredPrecision
@@ -29,7 +26,7 @@ from kgstore.store import (
     walks,
 )
 from kgstore.store.batches import Batch, stored_batches
-from kgstore.store.candidates import find_candidates, proposed, revise_candidates, stored_candidates
+from kgstore.store.candidates import find_candidates, proposed, stored_candidates
 from kgstore.store.choices import Choices, parse_choices, remember
 from kgstore.store.connection import Connection
 from kgstore.store.feedback import Feedback
@@ -43,11 +40,11 @@ from kgstore.store.properties import (
 from kgstore.store.readonly import plain, require_harmless
 from kgstore.store.review import Changes, Decided, Decision
 from kgstore.store.selection import Scope, Selection
-from kgstore.store.view import FORMAT, View
+from kgstore.store.transactions import Transactions
+from kgstore.store.view import View
 
 if TYPE_CHECKING:
     from kgstore.facts import Facts
-    from kgstore.store.ingestion import Replacement
 
 
 @dataclass(frozen=True)
@@ -59,7 +56,7 @@ class Counts:
     suspects: int = 0
 
 
-class Reviewed(NamedTuple):
+class ChangesByDecision(NamedTuple):
     accept: Changes
     reject: Changes
     keep: Changes
@@ -72,15 +69,16 @@ class Store:
 
     def __init__(self, connection: Connection, selection: Selection, home: Path | None) -> None:
         self._connection, self._selection = connection, selection
-        self.choices = Choices()
         self._reported: reading.Coverage | None = None
-        with self._reading() as view:
+        with Transactions(connection, selection, Choices()).reading() as view:
             [identity] = view.run("database/identify")
             self.database_id: str = identity["id"]
             self.database_name: str = identity["name"]
             self.choices = parse_choices(view.transaction, selection, owned=view.owned)
         if home:
             self.choices = remember(home, self.database_id, self.choices)
+        self._transactions = Transactions(connection, selection, self.choices)
+        self._reading, self._writing = self._transactions.reading, self._transactions.writing
 
     @classmethod
     def connect(
@@ -122,15 +120,17 @@ class Store:
 
     def ingest(self, facts: "Facts") -> int:
         """Add the facts that are new, and give their number. Safe to repeat after any failure."""
-        return self._ingest(facts, None)[0]
+        from kgstore.store.ingestion import ingest  # pandas is slow to import
+
+        return ingest(self._transactions, facts)[0]
 
     def replace(self, facts: "Facts", batch: Batch) -> tuple[int, int]:
         """Ingest, and remove the ingested facts that `facts` lacks. Count the added and removed."""
-        from kgstore.store.ingestion import Replacement
+        from kgstore.store.ingestion import Replacement, ingest
 
         with self._reading() as view:
             scope = reading.scope_of(view)
-        return self._ingest(facts, Replacement(batch, scope))
+        return ingest(self._transactions, facts, Replacement(batch, scope))
 
     def stale_facts(self, facts: "Facts") -> list[Triple]:
         """What `replace` would remove."""
@@ -286,7 +286,7 @@ class Store:
         in_bulk: bool = False,
         recalibrate: bool = True,
         undecided_only: bool = False,
-    ) -> Reviewed:
+    ) -> ChangesByDecision:
         """Make every kind of decision at once, and give what became of each.
 
         Unless they were made `in_bulk`, with nobody looking, they correct the other confidences:
@@ -298,18 +298,22 @@ class Store:
             if undecided_only:
                 still = proposed(view, {*accept, *reject})
                 accept, reject = ([e for e in own if e in still] for own in (accept, reject))
-            done = Reviewed(
+            done = ChangesByDecision(
                 review.accept(view, accept, batch, in_bulk=in_bulk) if accept else nothing,
                 review.reject(view, reject, batch, in_bulk=in_bulk) if reject else nothing,
                 suspects.keep(view, keep, batch) if keep else nothing,
                 removal.remove(view, remove, batch) if remove else nothing,
                 removal.replace(view, replace, batch) if replace else nothing,
             )
-            if recalibrate and (accept or reject):
-                feedback.recalibrate(view)
+            if accept or reject:
+                feedback.recalibrate(view, now=recalibrate)
             return done
 
     def recalibrate(self) -> None:
+        """Correct the stored confidences, if that was put off."""
+        with self._reading() as view:
+            if not view.uncorrected:
+                return
         with self._writing() as view:
             feedback.recalibrate(view)
 
@@ -382,62 +386,6 @@ class Store:
             if not view.owned:
                 view.run("database/unmark")
             return Counts(*map(sub, astuple(before), astuple(_counts(view))))
-
-    def _ingest(self, facts: "Facts", replacement: "Replacement | None") -> tuple[int, int]:
-        from kgstore.store.ingestion import Write, plan  # pandas is slow to import
-
-        with self._reading() as view:
-            if not (owned := view.owned):  # if these refuse, not even a marker has been written
-                reading.require_keys(view)
-                plan(view.afresh(Selection()), facts)
-        if owned:
-            with self._writing() as view:
-                view.run("ingest/claim")
-            self._connection.change_schema(statement("ingest/constrain"))
-        writes, revision, added, removed = deque[Write](), -1, 0, 0
-        with progress_bar("Ingesting") as show:
-            while writes or revision < 0:
-                with self._writing() as view:
-                    if view.revision != revision + 1 or revision < 0:  # another writer came between
-                        writes = deque(plan(view, facts, replacement))
-                    revision = view.revision
-                    change = writes.popleft()(view) if writes else 0
-                added, removed = added + max(change, 0), removed + max(-change, 0)
-                show(added / max(len(facts.frame), 1), f"{added:,} facts")
-        return added, removed
-
-    @contextmanager
-    def _reading(self) -> Iterator[View]:
-        with self._connection.transaction(write=False) as transaction:
-            yield View(transaction, self._selection, self.choices)
-
-    @contextmanager
-    def _writing(self) -> Iterator[View]:
-        """A view of the whole graph, which no other kgstore process is writing to."""
-        with self._connection.transaction(write=True) as transaction:
-            transaction.run(statement("database/mark"), format=FORMAT).consume()
-            view = View(transaction, Selection(), self.choices)
-        if view.format != FORMAT:
-            self._upgrade(first=view.format == 1, owned=view.owned)
-        with self._locked() as view:
-            yield view
-
-    @contextmanager
-    def _locked(self) -> Iterator[View]:
-        with self._connection.transaction(write=True) as transaction:
-            transaction.run(statement("database/lock")).consume()
-            yield View(transaction, Selection(), self.choices)
-
-    def _upgrade(self, *, first: bool, owned: bool) -> None:
-        """Older formats can be read as they are, so this waits for a write. Format 3 only adds."""
-        log.info("Upgrading the database to kgstore's format %d...", FORMAT)
-        if first and owned:
-            self._connection.run_in_steps(statement("migration/mark_ingested"))
-        with self._locked() as view:
-            if first:
-                view.run("migration/mark_unreviewed")
-                revise_candidates(view, {})  # merges the edges that were stored twice
-            view.run("migration/set_format", format=FORMAT)
 
     def _report(self, coverage: reading.Coverage) -> None:
         if coverage == self._reported:

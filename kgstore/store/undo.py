@@ -75,8 +75,7 @@ def undo_batch(
                 removal.restore_candidates(view, batch)
                 unkept = suspects.take_back(view, batch)
                 feedback.forget_reviews(view, lambda _, review: review["batch"] == batch.id)
-                if recalibrate:
-                    feedback.recalibrate(view)
+                feedback.recalibrate(view, now=recalibrate)
                 batches.reset(view, batch, removed=len(stranded))
                 break
     undone = len(deleted) + len(rejections)

@@ -54,6 +54,7 @@ class View:
         self.format: int | None = state["format"]  # None: kgstore has never written here
         self.node_count: int = state["nodes"]
         self.revision: int = state["revision"]
+        self.uncorrected: bool = state["uncorrected"]  # confidences lag behind the reviews
         self.owned: bool = state["nodes"] <= 0 or (state["ingested"] and state["entities"] > 0)
         self.own_label = "Entity" if self.owned else ADDED_LABEL  # of the nodes that kgstore makes
         self._renamings: dict[str, dict[str, str]] = {}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kgstore.adjacency import Bools, Floats, Ints
+from kgstore.adjacency import Bools, Floats, Ints, places_in_groups
 from kgstore.graph import Graph
 from kgstore.models.pipeline.config import CandidateConfig
 from kgstore.models.pipeline.features import Signals
@@ -86,6 +86,6 @@ def _fairly(triples: Ints, count: int, config: CandidateConfig) -> Ints:
     by_relation = np.argsort(triples[:, 1], kind="stable")
     relations = triples[by_relation, 1]
     places = np.empty(len(triples), np.int64)
-    places[by_relation] = np.arange(len(triples)) - np.searchsorted(relations, relations)
+    places[by_relation] = places_in_groups(relations)
     reserved = places < config.equal_share * count // max(len(np.unique(relations)), 1)
     return triples.compress(reserved | (np.cumsum(~reserved) <= count - reserved.sum()), 0)

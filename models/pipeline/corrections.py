@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgstore.adjacency import Ints, answer_counts, as_edges, as_triples, both_ways
+from kgstore.adjacency import Ints, answer_counts, as_edges, as_triples, both_ways, places_in_groups
 from kgstore.graph import Graph
 from kgstore.models.embeddings.scoring import in_query_order, score_edges
 from kgstore.models.pipeline.confidence import Confidence
@@ -49,7 +49,7 @@ def _other_ends(signals: Signals, suspects: Ints) -> Alternatives:
         table = QueryBatch(signals, edges[chunk, :2]).shortlist()
         table = table.where(table.edges[:, 2] != edges[chunk[table.rows], 2])
         order = np.lexsort((-table.columns[PRIOR.name], table.rows))
-        best = order[_places(table.rows) < count]
+        best = order[places_in_groups(table.rows) < count]
         return chunk[table.rows[best]], table.edges[best]
 
     rows, found = in_query_order(map_chunks(answer, signals.chunks(edges[:, :2])))
@@ -67,8 +67,3 @@ def _other_relations(signals: Signals, suspects: Ints) -> Alternatives:
         found.append(triples[order[: signals.config.doubt.alternatives]])
         rows.append(np.full(len(found[-1]), row))
     return Alternatives(np.concatenate(rows), np.concatenate(found))
-
-
-def _places(rows: Ints) -> Ints:
-    """Each one's place among those of its row, where rows are sorted."""
-    return np.arange(len(rows)) - np.searchsorted(rows, rows)

@@ -24,7 +24,7 @@ from kgstore.models.pipeline.splits import fitting_folds
 from kgstore.models.pipeline.validation import ValidationRun
 
 
-class Examples(NamedTuple):
+class FactsAndCorruptions(NamedTuple):
     facts: EdgeFeatures
     corruptions: EdgeFeatures
 
@@ -75,7 +75,7 @@ def shifted(likelihoods: Doubles, shares: Doubles, confidences: Doubles) -> Doub
 
 def draw_examples(
     signals: Signals, hidden: Ints, known: Graph, count: int, random: np.random.Generator
-) -> Examples:
+) -> FactsAndCorruptions:
     """Half of the corruptions are wrong answers to open queries, and half come on top of facts."""
     facts, visible = random.permutation(known.once_each(hidden))[:count], signals.graph.triples
     others = visible[random.integers(len(visible), size=len(facts) // 2)]
@@ -84,13 +84,13 @@ def draw_examples(
     wrong = rewired(sources, known, random), stray(sources[:few], known, random)
     edges = Confidence.of(signals).describe(signals, np.concatenate([facts, *wrong]))
     is_fact = np.arange(len(edges.triples)) < len(facts)
-    return Examples(edges.where(is_fact), edges.where(~is_fact))
+    return FactsAndCorruptions(edges.where(is_fact), edges.where(~is_fact))
 
 
 def fit_origins(
     confidence: Confidence,
     runs: Sequence[ValidationRun],
-    drawn: Sequence[Examples],
+    drawn: Sequence[FactsAndCorruptions],
     seed: int,
     deadline: float,
 ) -> Origins:

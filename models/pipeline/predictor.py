@@ -17,6 +17,7 @@ from kgstore.adjacency import (
     as_triples,
     both_ways,
     inverse_edges,
+    places_in_groups,
 )
 from kgstore.graph import Graph
 from kgstore.models.embeddings.base import Scorer
@@ -103,7 +104,7 @@ class Predictor:
         """
         free = self.signals.config.candidates.freely_ordered
         rows, edges, _ = self._answer(queries, max(top, free), barred)
-        places = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        places = places_in_groups(rows)
         standing = np.argsort(np.lexsort([places, rows, -edges.scores, -edges.confidences]))
         for row in np.unique(rows):
             own = np.flatnonzero(rows == row)

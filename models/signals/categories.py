@@ -71,8 +71,8 @@ class Categories(Described[CategoriesConfig]):
             return None
         (name, value), size = categories.words[best], int(sizes[best])
         support = round(precision * (size + self.config.unseen_members))
-        claim = Walk((step,), (head, tail))
-        return Finding("category", (), claim, (), support, size, True, precision, (name,), value)
+        walks, claim = (Walk((), (head,)),), Walk((step,), (head, tail))
+        return Finding("category", walks, claim, (), support, size, True, precision, (name,), value)
 
     def _rules(self, step: int) -> tuple[Matrix, Floats]:
         """Answers by the precision of each category, and how many of its members have the step."""

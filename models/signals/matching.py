@@ -10,7 +10,7 @@ import pandas as pd
 from kgstore.adjacency import Bools, Floats, Ints
 from kgstore.engine.sparse_rows import pair_products, transposed
 from kgstore.models.archive import Archive
-from kgstore.models.signals.base import Budget, Column, Context, Finding
+from kgstore.models.signals.base import Budget, Column, Context, Finding, Walk
 from kgstore.models.signals.described import Described, DescribedConfig, Lists
 from kgstore.models.signals.fields import Field, Fields
 
@@ -84,9 +84,8 @@ class Matching(Described[MatchingConfig]):
         if not (best := max(agreeing, key=_merit, default=None)):
             return None
         names, precision = (best.head.name, best.tail.name), self._precision(best)
-        return Finding(
-            "match", support=best.support, pairs=best.pairs, strength=precision, properties=names
-        )
+        head = Walk((), (int(edge[2 if edge[1] % 2 else 0]),))
+        return Finding("match", (head,), None, (), best.support, best.pairs, True, precision, names)
 
     def objection(self, edge: Ints, features: Floats) -> Finding | None:
         failed = [

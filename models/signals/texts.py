@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from kgstore.adjacency import places_in_groups
 from kgstore.engine.sparse_rows import (
     Matrix,
     best_products,
@@ -94,7 +95,7 @@ def _index(fields: Fields, rows: Matrix, postings: int) -> Matrix:
     own = rows.tocoo()
     lists = own.col.astype(np.int64) * (fields.labels.max() + 1) + fields.labels[own.row]
     order = np.lexsort([-own.data, lists])
-    kept = order[np.arange(len(order)) - np.searchsorted(lists[order], lists[order]) < postings]
+    kept = order[places_in_groups(lists[order]) < postings]
     return transposed(matrix(own.row[kept], own.col[kept], own.shape, own.data[kept]))
 
 

@@ -48,7 +48,7 @@ def describe_edge(board: Board, edge: Candidate | Suspect) -> Document:
         if about is edge
         else _link(board, triple, triple, "Suggested in its place"),
         "walks": [
-            *(_walk(board, walk, triple) for walk in edge.evidence),
+            *(_walk(board, walk, triple) for walk in edge.evidence if walk.steps),
             *(_link(board, gap, triple, "The missing link") for gap in gaps),
         ],
     }

@@ -5,7 +5,7 @@ from hashlib import sha256
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from kgstore.service.page.board import Board, Document
 
@@ -21,10 +21,15 @@ def render(name: str, scripts: tuple[str, ...], **values: Any) -> str:
     folder = files("kgstore.service") / "templates"
     script = "".join((folder / f"{own}.js").read_text("utf-8") for own in scripts)
     script = f'"use strict";\n{script}'
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment = Environment(
+        loader=PackageLoader("kgstore.service"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
     environment.filters["whole"] = "{:,.0f}".format
     digest = b64encode(sha256(script.encode()).digest()).decode()
-    return environment.from_string((folder / f"{name}.html").read_text("utf-8")).render(
+    return environment.get_template(f"{name}.html").render(
         style=(folder / "page.css").read_text("utf-8"),
         script=script,
         policy="default-src 'none'; img-src data:; style-src 'unsafe-inline'; connect-src 'self'; "
