@@ -18,10 +18,10 @@ from kgstore.cardinality import Ranges
 from kgstore.graph import Graph
 from kgstore.models.composers.network import train_network
 from kgstore.models.composers.operators import OPERATORS, Operator, distances
-from kgstore.models.embeddings import new_scorer
 from kgstore.models.embeddings.relwalk import RelWalk
 from kgstore.models.evaluation.classification import REDRAWS, classify
 from kgstore.models.evaluation.ranking import Metrics, rank_triples
+from kgstore.models.scorers import new_scorer
 from kgstore.models.training.trainer import Trainer
 
 FOLDS = 5

@@ -14,13 +14,13 @@ import torch
 from harness import load, record
 from takahashi import constraints, draw_targets
 
-from kgstore.adjacency import inverse_path
 from kgstore.graph import Graph
-from kgstore.models.composers.fitting import fit_relations, with_path_evidence
+from kgstore.models.composers.bridging import BridgedPath
+from kgstore.models.composers.fitting import fit_relations
 from kgstore.models.composers.propagation import PathGraph
-from kgstore.models.embeddings import new_scorer
 from kgstore.models.embeddings.base import Scorer
 from kgstore.models.evaluation.ranking import Metrics, rank_triples
+from kgstore.models.scorers import new_scorer
 from kgstore.models.training.trainer import Trainer
 
 TARGETS = 15
@@ -33,7 +33,7 @@ def train(graph: Graph) -> Scorer:
 
 
 def path_alone(
-    directions: list[PathGraph], heads: torch.Tensor, steps: torch.Tensor
+    directions: tuple[PathGraph, PathGraph], heads: torch.Tensor, steps: torch.Tensor
 ) -> torch.Tensor:
     """Walk probabilities. Answers that the path does not reach tie."""
     scores = torch.zeros(len(heads), directions[0].entity_count, dtype=torch.float64)
@@ -42,12 +42,6 @@ def path_alone(
             chances = along.walk_probability(heads.cpu()[rows[:, 0]].numpy())
             scores[rows, torch.from_numpy(along.tails)] = chances
     return scores.to(heads.device)
-
-
-def both(
-    fitted: Scorer, directions: list[PathGraph], heads: torch.Tensor, steps: torch.Tensor
-) -> torch.Tensor:
-    return with_path_evidence(fitted.score_all(heads, steps), heads, steps, directions)
 
 
 def measure(seed: int) -> dict[str, float]:
@@ -62,11 +56,11 @@ def measure(seed: int) -> dict[str, float]:
         facts, test = (rows[rows[:, 1] == rule.target // 2] for rows in (graph.triples, hidden))
         known, test = graph.with_triples(facts * [1, 0, 1]), test * [1, 0, 1]
         fitted = fit_relations(blind, reduced, [rule.body])
-        directions = [PathGraph(reduced, path) for path in (rule.body, inverse_path(rule.body))]
+        composer = BridgedPath(reduced, PathGraph(reduced, rule.body), [blind], fitted)
         for method, score_all in {
-            "path alone": partial(path_alone, directions),
+            "path alone": partial(path_alone, composer.directions),
             "fitted alone": fitted.score_all,
-            "default composer": partial(both, fitted, directions),
+            "default composer": composer.rank_all,
             "trained on the real facts": lambda h, s, own=rule.target: real.score_all(h, s + own),
         }.items():
             found = rank_triples(score_all, test, known, real.device).filtered

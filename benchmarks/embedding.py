@@ -35,7 +35,7 @@ def measure(device: torch.device) -> dict[str, object]:
         graph, valid, job := TrainingJob(Training("complex", device=device.type))
     )
     seconds, scorer = perf_counter() - start, predictor.scorer
-    history = predictor.signals.members["embedding"].trained.history
+    history = predictor.signals.history
     known, start = graph.with_triples(np.concatenate([graph.triples, valid])), perf_counter()
     ranks = rank_triples(scorer.rank_all, graph.encode(data.test), known, device)
     ranking, settings = perf_counter() - start, scorer.settings

@@ -117,7 +117,7 @@ def measure(name: str) -> dict[str, object]:
         reviewed = workspace.store.candidates()
     graph, everything = predictor.graph, np.ones(predictor.graph.relation_count, np.bool_)
     candidates = gather_candidates(predictor.signals, predictor.budget, everything)
-    others = baselines(predictor.signals.schema, candidates)
+    others = baselines(predictor.signals, candidates)
     lists = {"kgstore": triples(best)}
     lists |= {key: graph.decode(own[~barred.bars(own)][: max(TOPS)]) for key, own in others.items()}
 

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from harness import Dataset
 
-from kgstore.models.embeddings import new_scorer
 from kgstore.models.evaluation.ranking import Metrics, rank_triples
+from kgstore.models.scorers import new_scorer
 from kgstore.models.training.trainer import Schedule, Trainer
 
 

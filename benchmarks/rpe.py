@@ -13,11 +13,11 @@ from kgstore.adjacency import Ints
 from kgstore.engine.reliability import ReliablePaths
 from kgstore.files import read_triples
 from kgstore.graph import Graph
-from kgstore.models.embeddings import new_scorer
 from kgstore.models.embeddings.base import Scorer
 from kgstore.models.embeddings.translation.rpe import Rpe, reliable_paths
 from kgstore.models.evaluation.classification import classify, draw_negatives
 from kgstore.models.evaluation.ranking import Metrics, ScoreAll, by_category, rank_triples
+from kgstore.models.scorers import new_scorer
 from kgstore.models.training.trainer import Schedule, Trainer
 
 VARIANTS = ["initial", "pc", "acom", "mcom", "pc-acom", "pc-mcom"]

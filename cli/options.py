@@ -99,7 +99,7 @@ training_options = together(
         "--model",
         default="fused",
         show_default=True,
-        help="fused, complex, relwalk, transe, transr, ptranse, rpe, or a variant of rpe.",
+        help="fused, complex, nbfnet, relwalk, transe, transr, ptranse, rpe, or a variant of rpe.",
     ),
     click.option("--name", help="Save the model under this name. Default: that of --model."),
     click.option("--valid", type=TABLE, help="Validation triples. Default: hold out some facts."),
@@ -128,6 +128,6 @@ training_options = together(
         "partners",
         multiple=True,
         metavar="MODEL",
-        help="Another embedding, whose scores join the fused model if they help on validation.",
+        help="Another model, whose scores join the fused model if they help on validation.",
     ),
 )

@@ -8,6 +8,7 @@ from typing import Any
 from kgstore.errors import KgstoreError
 from kgstore.files import writing
 from kgstore.files.review import review_table, suspects_table
+from kgstore.models.embeddings.base import EmbeddingModel
 from kgstore.records import Candidate, Suspect
 from kgstore.service.arguments import Count, Names, Share
 from kgstore.service.outputs import Output
@@ -98,6 +99,11 @@ def export_embeddings(
     """Write each entity's vector from the model named `use`, or from the default one."""
     output = Output(session, path, "embeddings", writing.TABLE_FORMATS, force=force)
     model = session.inference(use, "cpu").model
+    if not isinstance(model.scorer, EmbeddingModel):
+        raise KgstoreError(
+            f"The model {model.name!r} learns paths, and has no vector for an entity. "
+            "Train another, such as `kgstore train --model complex`, and add --use."
+        )
     entities = list(compress(model.graph.entities, model.present))
     vectors = model.scorer.entities.numpy()[model.present]
     with output.writing() as target:

@@ -110,6 +110,8 @@ def _sentence(graph: Graph, finding: Finding, *, alone: bool) -> str:
         case Finding(kind="composed"):
             path = " and then ".join(graph.relation_name(step // 2) for step in finding.body)
             return f"They resemble the pairs that {path} join. That pattern is right {often}."
+        case Finding(kind="network"):
+            return f"{facts}. Of all the chains of facts between them, that one counts most."
         case Finding(kind="similar"):
             text = "No pattern of facts implies it" if alone else "The patterns are weak"
             return f"{text}, but it resembles other facts: {facts}." if facts else f"{text}."

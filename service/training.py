@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 from time import perf_counter
-from typing import Any, Unpack, cast
+from typing import Any, Unpack
 
 from filelock import FileLock
 
@@ -20,7 +20,6 @@ from kgstore.folders import holding, make_private_folder, write_private_file
 from kgstore.graph import Graph
 from kgstore.models.pipeline.audit import Audit
 from kgstore.models.pipeline.fitting import fit_predictor, require_trainable
-from kgstore.models.signals.embedding import Embedding
 from kgstore.models.training.options import FUSED, Training, TrainingJob
 from kgstore.progress import log
 from kgstore.records import Rule, Triple
@@ -166,7 +165,7 @@ def fit(
         model = new_model(name, training, predictor, valid)
         if save:
             save_model(session, model)
-    history = cast(Embedding, predictor.signals.members[Embedding.name]).trained.history
+    history = predictor.signals.history
     figures = perf_counter() - start, job.seconds, history.epochs, history.best_mrr
     return model, Trained(
         training.model,

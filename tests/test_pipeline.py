@@ -2,12 +2,12 @@
 
 import threading
 from collections import Counter
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
 import torch
-from world import fitted, split, world
+from world import fitted, needs_gpu, split, world
 
 from kgstore.adjacency import both_ways
 from kgstore.engine.rules import mine_rules
@@ -53,6 +53,13 @@ def test_a_saved_predictor_gives_the_same_list():
     assert lists[0] == lists[1] and again.audit == predictor.audit
     queries = torch.tensor([[70, 80], [4, 1]], device=predictor.scorer.device)
     assert torch.equal(predictor.rank_all(*queries), again.rank_all(*queries))
+
+
+def test_the_audit_shows_what_composed_relations_add():
+    report = fitted()[1].audit
+    (composed,) = (own for own in report.signals if own.signal == "composed")
+    assert composed.alone <= composed.proposed <= report.retrieved and composed.proposed
+    assert sum(own.weight for own in report.signals) == pytest.approx(1)
 
 
 def test_the_list_holds_nothing_impossible_and_one_answer_where_one_is_allowed():
@@ -180,15 +187,16 @@ def test_a_new_entity_s_embedding_alone_knows_its_nationality():
 
 def test_the_audit_says_plainly_when_a_baseline_is_as_good():
     ours, better = np.arange(200) % 2 == 0, np.ones(200, bool)
-    trial = Trial(
-        {OURS: ours, "rules alone": better, "most popular": ~better}, np.full(200, 0.7), 150, 100
-    )
-    report = audit([trial], 0.1)
+    right = {OURS: ours, "rules alone": better, "most popular": ~better}
+    proposed = {"rules": np.arange(100) < 90, "composed": np.arange(100) >= 70}
+    trial = Trial(right, np.full(200, 0.7), 150, 100, proposed)
+    report = audit([trial], 0.1, {"rules": 6, "composed": 2})
+    assert [*map(astuple, report.signals)] == [("rules", 90, 70, 0.75), ("composed", 30, 10, 0.25)]
     assert report.beaten_by == ("rules alone",) and "does not beat rules alone" in report.verdict
     assert report.calibration_error == pytest.approx(0.2)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+@needs_gpu
 def test_the_predictor_finds_the_hidden_facts_on_cuda():
     graph = Graph.from_facts(SHOWN)
     predictor = fit_predictor(graph, graph.triples[:0], Training(device="cuda"))

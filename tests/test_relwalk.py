@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 import torch
+from world import needs_gpu
 
 from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
 from kgstore.models.composers.network import Network, train_network, training_rules
 from kgstore.models.composers.operators import OPERATORS, apply_operator, distances
-from kgstore.models.embeddings import new_scorer, relwalk
+from kgstore.models.scorers import new_scorer, relwalk
 from kgstore.models.training.trainer import Trainer
 
 GRAPH = Graph(
@@ -16,7 +17,6 @@ GRAPH = Graph(
     list("pqrstuvw"),
     np.random.default_rng(0).integers([12, 8, 12], size=(90, 3)),
 )
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch finds no CUDA GPU")
 
 
 def random_scorer(dimension=4, **changes):

@@ -5,13 +5,13 @@ from functools import cache
 
 import pytest
 import torch
+from world import needs_gpu
 
 from kgstore.graph import Graph
 from kgstore.models.archive import Archive, read_archive, write_archive
-from kgstore.models.embeddings import SCORERS, new_scorer
+from kgstore.models.scorers import SCORERS, new_scorer
 from kgstore.models.training.trainer import Trainer
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch finds no CUDA GPU")
 pytestmark = [
     pytest.mark.parametrize("model", SCORERS),
     pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)]),
@@ -32,6 +32,8 @@ GRAPH, HIDDEN = planted()
 
 def train(model, device, seed, epochs):
     changes = {"dimension": 16, "batch_size": 128, "epochs": epochs}
+    if model == "nbfnet":
+        changes |= {"layers": 3, "epochs": min(epochs, 8)}
     if "paper" in model:  # the paper's rate needs its 500 epochs
         changes |= {"learning_rate": 0.01, "negatives": 8, "margin": 1.5, "path_margin": 1.5}
     scorer = new_scorer(model, GRAPH, seed, **changes)
@@ -70,16 +72,18 @@ def test_single_and_all_candidate_scores_agree(model, device):
             torch.testing.assert_close(single(*triples[:, order]), expected, atol=1e-3, rtol=1e-4)
 
 
-def test_a_saved_model_scores_the_same_when_loaded(model, device, tmp_path):
+def test_a_saved_model_scores_the_same_when_loaded_on_any_device(model, device, tmp_path):
     scorer = trained(model, device)
     write_archive(tmp_path / "model", Archive(asdict(scorer.settings), scorer.state_dict()))
     saved = read_archive(tmp_path / "model", "")
     del saved.document["format"]
-    loaded = new_scorer(model, GRAPH, seed=1, **saved.document).to(device)
-    loaded.load_state_dict(saved.tensors)
-    loaded.observe(GRAPH)
-    assert loaded.settings == scorer.settings
-    torch.testing.assert_close(scores(loaded), scores(scorer))
+    for place in {device, "cpu"}:
+        loaded = new_scorer(model, GRAPH, seed=1, **saved.document).to(place)
+        loaded.load_state_dict(saved.tensors)
+        loaded.observe(GRAPH)
+        assert loaded.settings == scorer.settings
+        close = {} if device == "cpu" else {"atol": 1e-2, "rtol": 1e-3}
+        torch.testing.assert_close(scores(loaded), scores(scorer), **close)
 
 
 def test_a_seed_repeats(model, device):

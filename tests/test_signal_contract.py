@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 import torch
-from world import described, fitted, split
+from world import described, fitted, needs_gpu, split
 
 from kgstore.adjacency import as_edges, as_triples, both_ways
 from kgstore.errors import KgstoreError
@@ -27,7 +27,9 @@ HIDDEN, SHOWN = HIDDEN + SHOWN[48::7], [fact for fact in SHOWN if fact not in SH
 GRAPH = described(Graph.from_facts(SHOWN))
 ASKED = both_ways(GRAPH.encode(HIDDEN))
 CPU = torch.device("cpu")
-TRAINING = Training(device="cpu", settings={"dimension": 8, "epochs": 2.0}, ensemble=("transe",))
+TRAINING = Training(
+    device="cpu", settings={"dimension": 8, "epochs": 2.0}, ensemble=("transe", "nbfnet")
+)
 BUDGET = Budget(TrainingJob(TRAINING), 0.2, seconds=0.5, valid=GRAPH.encode(HIDDEN))
 
 every_signal = pytest.mark.parametrize("name", [kind.name for kind in SIGNALS])
@@ -82,7 +84,8 @@ def test_it_proposes_no_fact(name):
     assert bool(len(rows)) == bool(signal.config.shortlist)
     assert not GRAPH.contains(as_triples(np.column_stack([queries[rows], tails]))).any()
     concluded = signal.conclusions(search(GRAPH))
-    assert bool(len(concluded)) == bool(signal.config.share) and not GRAPH.contains(concluded).any()
+    for_the_list = signal.config.share and not all(own.ranker_only for own in signal.columns)
+    assert bool(len(concluded)) == bool(for_the_list) and not GRAPH.contains(concluded).any()
 
 
 @every_signal
@@ -90,6 +93,14 @@ def test_it_says_the_same_once_saved_and_loaded(name):
     again = Signals.load(from_bytes(to_bytes(signals().save())), GRAPH, PipelineConfig(), CPU)
     np.testing.assert_array_equal(columns_of(again, name), columns_of(signals(), name))
     assert again.members[name].evidence(ASKED) == signals().members[name].evidence(ASKED)
+
+
+@needs_gpu
+@every_signal
+def test_on_cuda_it_says_what_it_does_on_the_cpu(name):
+    moved = Signals.load(signals().save(), GRAPH, PipelineConfig(), torch.device("cuda"))
+    close = np.isclose(columns_of(moved, name), columns_of(signals(), name), 1e-3, 1e-3, True)
+    assert close.mean() > 0.98  # a near tie may fall the other way
 
 
 @every_signal
@@ -129,7 +140,7 @@ def test_it_is_fitted_on_no_fact_that_is_hidden_from_it(name):
 @cache
 def fitted_with(count):
     """These are too few to stop training by."""
-    job = TrainingJob(replace(TRAINING, ensemble=("complex",), properties=False))
+    job = TrainingJob(replace(TRAINING, ensemble=("complex", "nbfnet"), properties=False))
     budget = Budget(job, 0.05, seconds=None, valid=GRAPH.encode(HIDDEN)[:count])
     return Signals.fit(GRAPH, PipelineConfig(), budget)
 

@@ -5,15 +5,15 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from world import random_facts, split
+from world import needs_gpu, random_facts, split
 
 from kgstore.adjacency import both_ways
 from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
-from kgstore.models.embeddings import complex_gradient, losses, new_scorer
 from kgstore.models.embeddings.optimizers import RowAdagrad, update_rows_by_index
 from kgstore.models.embeddings.sampling import EdgeSampler, SharedNegatives
 from kgstore.models.evaluation.ranking import rank_triples
+from kgstore.models.scorers import complex_gradient, losses, new_scorer
 from kgstore.models.training.trainer import Schedule, Trainer
 
 GRAPH = Graph.from_facts(split()[0])
@@ -118,7 +118,7 @@ def test_a_time_limit_ends_a_run_that_has_epochs_left():
     assert history.finished and 0 < history.epochs < 1e9
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+@needs_gpu
 @pytest.mark.parametrize("model", ["complex", "relwalk", "transr", "rpe"])
 def test_a_cuda_step_never_waits_for_the_gpu(model):
     trainer = Trainer(new_scorer(model, GRAPH), device="cuda")

@@ -21,8 +21,8 @@ SHOWN, HIDDEN = split()
 TRAIN = ["train", "--model", "complex", *QUICK]
 
 
-def start(*arguments, **environment):
-    command = [Path(sys.executable).with_name("kgstore"), *map(str, arguments)]
+def start(*arguments, program="kgstore", **environment):
+    command = [Path(sys.executable).with_name(program), *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen(command, env=os.environ | environment, **pipes)
 
@@ -132,6 +132,17 @@ def test_two_processes_train_as_well_as_one(cli, graph, tmp_path, model):
     test = write(tmp_path / "test.tsv", HIDDEN)
     one, two = (cli.json("evaluate", "--test", test, "--use", n)["mrr"] for n in ("one", "two"))
     assert two > 0.5 and two > one - 0.08
+
+
+def test_the_manual_s_torchrun_recipe_trains_one_model(cli, graph, tmp_path):
+    manual = (Path(__file__).parents[1] / "docs" / "gpus.md").read_text()
+    recipe = re.search(r"torchrun (--standalone .*)", manual)[1].split()
+    options = [*QUICK, "--epochs", 2, "--with", "nbfnet", "--time-limit", 20, "--device", "cpu"]
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    job = start(*recipe, *options, program="torchrun", PATH=path, OMP_NUM_THREADS="1")
+    output, errors = job.communicate(timeout=300)
+    assert job.returncode == 0 and output.count("Trained") == 1, errors
+    assert cli.json("evaluate", "--test", write(tmp_path / "test.tsv", HIDDEN))["mrr"] > 0.5
 
 
 def test_a_model_of_format_version_1_opens(cli, workspace, tmp_path):

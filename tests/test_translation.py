@@ -14,10 +14,10 @@ from kgstore.engine.paths import steps_of
 from kgstore.engine.reliability import ReliablePaths
 from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
-from kgstore.models.embeddings import new_scorer
 from kgstore.models.embeddings.blocks import blocks_of
 from kgstore.models.embeddings.translation import geometry, transr
 from kgstore.models.embeddings.translation.rpe import PTransE
+from kgstore.models.scorers import new_scorer
 from kgstore.models.training.trainer import Schedule, Trainer
 
 GRAPH = Graph(

@@ -6,10 +6,13 @@ from datetime import date, timedelta
 from functools import cache
 
 import numpy as np
+import pytest
+import torch
 
 from kgstore.graph import Graph
 from kgstore.properties import Point
 
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch finds no CUDA GPU")
 QUICK = ["--dimension", 16, "--epochs", 20]
 
 

@@ -5,15 +5,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from kgstore.graph import Graph
 from kgstore.models.composers.propagation import PathGraph
-from kgstore.models.embeddings.base import Scorer
+from kgstore.models.embeddings.base import EmbeddingModel
 from kgstore.models.training.trainer import Trainer
 
 FIT = "fit"
-JOINED_BONUS = 30.0  # to a log chance: enough to put first the answers that the path reaches
 
 WALKS_PER_PATH = 30_000
 WALKS = 150_000  # for all paths together
@@ -23,8 +21,8 @@ EPOCHS, MIN_BATCHES = 5, 40
 
 
 def fit_relations(
-    scorer: Scorer[Any], graph: Graph, paths: Sequence[tuple[int, ...]], seed: int = 0
-) -> Scorer[Any]:
+    scorer: EmbeddingModel[Any], graph: Graph, paths: Sequence[tuple[int, ...]], seed: int = 0
+) -> EmbeddingModel[Any]:
     """A model of the same entities whose relation i, steps 2i and 2i + 1, stands for `paths[i]`.
 
     The model's own loss is applied to a sample of each content set, so the work is bounded
@@ -45,23 +43,6 @@ def fit_relations(
         trainer.step(sampler, index, fitted.rate_factor(index / total))
     fitted.entities.data = shared
     return fitted
-
-
-def with_path_evidence(
-    scores: Tensor, heads: Tensor, steps: Tensor, directions: Sequence[PathGraph]
-) -> Tensor:
-    """A fitted relation's log chances, raised wherever the path leads.
-
-    `directions` holds the path for the step 0, and its mirror for the step 1. (B, E) -> (B, E).
-    """
-    scores = scores.log_softmax(1)
-    for step, along in enumerate(directions):
-        for rows in (steps == step).nonzero()[:, 0].split(along.chunk_size):
-            if len(rows):
-                joined = along.walk_probability(heads[rows].cpu().numpy()) > 0
-                bonus = JOINED_BONUS * joined.to(scores)
-                scores[rows[:, None], torch.from_numpy(along.tails)] += bonus
-    return scores
 
 
 def _sample_content(graph: Graph, paths: Sequence[tuple[int, ...]], seed: int) -> Graph:

@@ -8,7 +8,7 @@ from kgstore.models.composers.fitting import FIT, fit_relations
 from kgstore.models.composers.network import Network
 from kgstore.models.composers.operators import OPERATORS, apply_operator, distances
 from kgstore.models.composers.overlap import Overlap
-from kgstore.models.embeddings.base import Scorer
+from kgstore.models.embeddings.base import EmbeddingModel, Scorer
 from kgstore.models.embeddings.relwalk import RelWalk
 
 METHODS = (FIT, *OPERATORS, "supervised")
@@ -38,8 +38,13 @@ def compose_scorer(
     path: tuple[int, ...],
     seed: int,
     network: Network | None = None,
-) -> Scorer[Any]:
-    """A model whose one relation is the path. The supervised method needs its `network`."""
+) -> Scorer[Any] | None:
+    """A model whose one relation is the path, if the scorer has vectors for its entities.
+
+    The supervised method needs its `network`.
+    """
+    if not isinstance(scorer, EmbeddingModel):
+        return None
     if method == FIT:
         return fit_relations(scorer, graph, [path], seed)
     assert isinstance(scorer, RelWalk)
@@ -47,7 +52,7 @@ def compose_scorer(
 
 
 def nearest_steps(
-    method: str, model: Scorer[Any], composed: Scorer[Any], shared: Overlap, count: int
+    method: str, model: Scorer[Any], composed: Scorer[Any] | None, shared: Overlap, count: int
 ) -> list[tuple[int, float | None]]:
     """By shared pairs, or for the paper's methods by eq. 20, which also gives a distance."""
     if method == FIT:

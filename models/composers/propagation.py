@@ -117,12 +117,19 @@ class PathGraph:
         return entities.take(np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)])
 
 
+def whole_hop(graph: Graph, step: int) -> Hop:
+    """One step between layers that each hold every entity."""
+    edges, everyone = _edges(graph, step), np.arange(graph.entity_count)
+    degrees = np.bincount(edges[:, 0], minlength=graph.entity_count)
+    return _hop(edges, everyone, everyone, np.maximum(degrees, 1).astype(np.float32))
+
+
 def _edges(graph: Graph, step: int) -> Ints:
     pairs: Ints = graph.triples[graph.triples[:, 1] == step // 2][:, ::2]
     return pairs[np.argsort(pairs[:, 1], kind="stable"), ::-1] if step % 2 else pairs
 
 
-def _hop(edges: Ints, before: Ints, after: Ints, degrees: Ints) -> Hop:
+def _hop(edges: Ints, before: Ints, after: Ints, degrees: np.ndarray) -> Hop:
     sources, targets = np.searchsorted(before, edges[:, 0]), np.searchsorted(after, edges[:, 1])
     block = dgl.heterograph(
         {("before", "step", "after"): (torch.tensor(sources), torch.tensor(targets))},

@@ -1,4 +1,4 @@
-"""What the trainer, the evaluator and the predictor ask of an embedding model."""
+"""What the trainer, the evaluator and the predictor ask of a model."""
 
 from abc import ABC, abstractmethod
 from copy import copy
@@ -36,12 +36,7 @@ Settings = TypeVar("Settings", bound=ScorerSettings)
 
 
 class Scorer(nn.Module, ABC, Generic[Settings]):
-    """Scores (head, step, tail), higher being better. A step is a relation or its inverse.
-
-    `entities` is the only parameter with a row for each entity.
-    """
-
-    entities: nn.Parameter
+    """Scores (head, step, tail), higher being better. A step is a relation or its inverse."""
 
     def __init__(self, entity_count: int, relation_count: int, settings: Settings) -> None:
         super().__init__()
@@ -92,6 +87,16 @@ class Scorer(nn.Module, ABC, Generic[Settings]):
         """A simpler model to train first, whose parameters of the same name start this one."""
         return None
 
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+
+class EmbeddingModel(Scorer[Settings]):
+    """A scorer with a vector for each entity. No other parameter has a row for each."""
+
+    entities: nn.Parameter
+
     def with_new_relations(self, count: int) -> Self:
         """A model of `count` untrained relations, which shares these entities and freezes them."""
         other = type(self)(len(self.entities), count, self.settings).to(self.device)
@@ -108,7 +113,3 @@ class Scorer(nn.Module, ABC, Generic[Settings]):
         """Look up several lists of entities at once, with one sparse gradient for them all."""
         rows = nn.functional.embedding(torch.cat(ids), self.entities, sparse=True)
         return rows.split_with_sizes([len(part) for part in ids])
-
-    @property
-    def device(self) -> torch.device:
-        return self.entities.device

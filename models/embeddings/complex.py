@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from kgstore.graph import Graph
 from kgstore.models.devices import inner_products
-from kgstore.models.embeddings.base import Scorer, ScorerSettings
+from kgstore.models.embeddings.base import EmbeddingModel, ScorerSettings
 from kgstore.models.embeddings.complex_gradient import ENTITY_ROWS, gradients
 from kgstore.models.embeddings.losses import sampled_softmax
 from kgstore.models.embeddings.sampling import Batch, EdgeSampler, Sampler, SharedNegatives
@@ -30,7 +30,7 @@ class ComplExSettings(ScorerSettings):
         return [{"n3_weight": 0.01}, {"n3_weight": 0.12}]
 
 
-class ComplEx(Scorer[ComplExSettings]):
+class ComplEx(EmbeddingModel[ComplExSettings]):
     """Re⟨h, r, conj(t)⟩. A row holds the real and imaginary part of each dimension in turn."""
 
     def __init__(self, entity_count: int, relation_count: int, settings: ComplExSettings) -> None:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from kgstore.adjacency import Bools, Ints, both_ways
 from kgstore.graph import Graph
-from kgstore.models.embeddings.base import Scorer
+from kgstore.models.embeddings.base import EmbeddingModel
 from kgstore.models.graphs import dgl, dgl_graph
 
 NEIGHBOURS = 16  # that are asked about each new entity
@@ -18,7 +18,7 @@ HOPS = 2  # a new entity whose neighbours are all new hears from them once they 
 
 
 @torch.no_grad()
-def with_new_entities(scorer: Scorer[Any], graph: Graph) -> Scorer[Any]:
+def with_new_entities(scorer: EmbeddingModel[Any], graph: Graph) -> EmbeddingModel[Any]:
     """The scorer, with a row for each of the graph's entities that it lacks.
 
     Each neighbour's message says how well every trained entity would answer the query that the
@@ -57,7 +57,7 @@ def _incoming(graph: Graph, placed: Bools) -> Ints:
     return grouped
 
 
-def _place(scorer: Scorer[Any], edges: Ints, anchors: Ints) -> Tensor:
+def _place(scorer: EmbeddingModel[Any], edges: Ints, anchors: Ints) -> Tensor:
     edges, count = edges[np.argsort(edges[:, 1], kind="stable")], len(edges)
     rows = scorer.entities[np.append(edges[:, 0], anchors)]
     asking, steps = (torch.tensor(ids, device=rows.device) for ids in (range(count), edges[:, 1]))

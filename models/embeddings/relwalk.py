@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
 from kgstore.models.devices import product_dtype
-from kgstore.models.embeddings.base import Scorer, ScorerSettings
+from kgstore.models.embeddings.base import EmbeddingModel, ScorerSettings
 from kgstore.models.embeddings.blocks import BlockSampler
 from kgstore.models.embeddings.losses import cross_entropy
 from kgstore.models.embeddings.optimizers import RowAdagrad
@@ -37,7 +37,7 @@ class RelWalkSettings(ScorerSettings):
         return replace(self, epochs=float(np.clip(3e6 / len(graph.triples), 3, 100)))
 
 
-class RelWalk(Scorer[RelWalkSettings]):
+class RelWalk(EmbeddingModel[RelWalkSettings]):
     """Scores ‖R₁ᵀh + R₂ᵀt‖² (eq. 4). An inverse relation has its own R₁ and R₂."""
 
     def __init__(self, entity_count: int, relation_count: int, settings: RelWalkSettings) -> None:

@@ -1,6 +1,6 @@
 """How well held-out facts that fitted nothing are found again, beside simpler methods."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +30,14 @@ class CalibrationBin:
 
 
 @dataclass(frozen=True)
+class Contribution:
+    signal: str
+    proposed: int  # of the audit facts that were retrieved
+    alone: int  # those that no other signal proposed
+    weight: float  # its columns' share of what the confidence's trees gain from all signals
+
+
+@dataclass(frozen=True)
 class Audit:
     held_out: int  # audit facts
     share: float  # of the graph that was held out
@@ -40,6 +48,7 @@ class Audit:
     calibration: tuple[CalibrationBin, ...]
     beaten_by: tuple[str, ...]  # baselines with as many right as kgstore, or more
     verdict: str
+    signals: tuple[Contribution, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -50,9 +59,10 @@ class Trial:
     confidences: Doubles  # of `right[OURS]`
     held_out: int
     retrieved: int
+    proposed: dict[str, Bools]  # by signal, for each of those
 
 
-def audit(trials: Sequence[Trial], share: float) -> Audit:
+def audit(trials: Sequence[Trial], share: float, weights: Mapping[str, float]) -> Audit:
     """Pool the rounds: every method's first edge from each round, then its second, and so on."""
     right = {name: _interleaved([t.right[name] for t in trials]) for name in trials[0].right}
     confidences = _interleaved([trial.confidences for trial in trials])
@@ -79,6 +89,7 @@ def audit(trials: Sequence[Trial], share: float) -> Audit:
         calibration=bins,
         beaten_by=beaten_by,
         verdict=_verdict(ours, others, beaten_by) if listed.any() else _NOTHING,
+        signals=_contributions(trials, weights),
     )
 
 
@@ -95,6 +106,17 @@ def calibration_bins(confidences: Doubles, right: Bools) -> tuple[CalibrationBin
 def calibration_error(bins: Sequence[CalibrationBin]) -> float:
     gaps = sum(abs(row.confidence - row.precision) * row.count for row in bins)
     return gaps / max(sum(row.count for row in bins), 1)
+
+
+def _contributions(
+    trials: Sequence[Trial], weights: Mapping[str, float]
+) -> tuple[Contribution, ...]:
+    found = np.hstack([[trial.proposed[name] for name in weights] for trial in trials])
+    alone, total = found & (found.sum(0) == 1), sum(weights.values()) or 1
+    return tuple(
+        Contribution(name, int(found[row].sum()), int(alone[row].sum()), weight / total)
+        for row, (name, weight) in enumerate(weights.items())
+    )
 
 
 _NOTHING = "Found nothing: no edge could be told from a guess on the facts that were held out."

@@ -4,19 +4,22 @@ import numpy as np
 
 from kgstore.adjacency import Ints, as_triples
 from kgstore.models.pipeline.candidates import Candidates
+from kgstore.models.pipeline.features import Signals
 from kgstore.models.signals.schema import Schema, Violation
 
 LENGTH = 50_000  # far more than the audit reads
 POPULAR_QUERIES = 4 * LENGTH  # most of their answers turn out to be facts
 
 
-def baselines(schema: Schema, candidates: Candidates) -> dict[str, Ints]:
+def baselines(signals: Signals, candidates: Candidates) -> dict[str, Ints]:
     """Each baseline's triples, best first."""
-    own = {
-        "missing reverse": _missing_reverse(schema),
-        "most popular": _popular(schema, candidates),
+    found = {
+        "missing reverse": _missing_reverse(signals.schema),
+        "most popular": _popular(signals.schema, candidates),
     }
-    return {name: triples[:LENGTH] for name, triples in (own | candidates.baselines).items()}
+    members = signals.members.values()
+    found |= {own.baseline: candidates.conclusions[own.name] for own in members if own.baseline}
+    return {name: triples[:LENGTH] for name, triples in found.items()}
 
 
 def _missing_reverse(schema: Schema) -> Ints:

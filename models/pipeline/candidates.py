@@ -30,7 +30,7 @@ class SearchBudget:
 @dataclass(frozen=True)
 class Candidates:
     triples: Ints  # from every signal: no fact, and no loop in a relation that has none
-    baselines: dict[str, Ints]  # the conclusions of each signal that is one, best first
+    conclusions: dict[str, Ints]  # each signal's, best first
     queries: Ints  # every (entity, step) that may lack an answer, the likeliest first
     missing: Floats  # how many answers each is thought to lack
 
@@ -41,10 +41,9 @@ def gather_candidates(signals: Signals, budget: SearchBudget, relations: Bools) 
     queries, missing = _open_queries(schema, relations, config)
     search = Search(relations, queries[: budget.queries], missing, budget.queries, budget.edges)
     checked = config.checked_per_edge * budget.edges
-    keys, votes, baselines = [], [], dict[str, Ints]()
+    keys, votes, conclusions = [], [], dict[str, Ints]()
     for signal in signals.members.values():
-        triples = graph.once_each(signal.conclusions(search))
-        baselines |= {signal.baseline: triples} if signal.baseline else {}
+        conclusions[signal.name] = triples = graph.once_each(signal.conclusions(search))
         keys.append(graph.keys(triples))
         votes.append(signal.config.share / np.arange(1, len(triples) + 1))
     distinct, back = np.unique(np.concatenate(keys), return_inverse=True)
@@ -56,7 +55,7 @@ def gather_candidates(signals: Signals, budget: SearchBudget, relations: Bools) 
         _fairly(likely[violations > Violation.LOOP], unusual, config),
     ]
     return Candidates(
-        graph.with_triples(np.concatenate(chosen)).triples, baselines, queries, missing
+        graph.with_triples(np.concatenate(chosen)).triples, conclusions, queries, missing
     )
 
 

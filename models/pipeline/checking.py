@@ -10,7 +10,6 @@ from kgstore.adjacency import Bools, Doubles, Floats, Ints, answer_counts, both_
 from kgstore.graph import Graph
 from kgstore.models.archive import Archive
 from kgstore.models.devices import choose_device
-from kgstore.models.embeddings import settings_for
 from kgstore.models.pipeline.confidence import SUMMARIES, Confidence
 from kgstore.models.pipeline.config import PipelineConfig
 from kgstore.models.pipeline.corruptions import CORRUPTIONS
@@ -18,6 +17,7 @@ from kgstore.models.pipeline.doubt import HeldOutEdges, doubts, doubts_of_except
 from kgstore.models.pipeline.features import Signals
 from kgstore.models.pipeline.fitting import DEFAULTS, efforts, require_trainable
 from kgstore.models.pipeline.splits import KFolds, k_folds, round_count
+from kgstore.models.scorers import settings_for
 from kgstore.models.signals.base import Budget, FeatureTable
 from kgstore.models.training.options import TrainingJob
 from kgstore.progress import log, stage

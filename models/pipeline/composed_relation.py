@@ -8,10 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kgstore.adjacency import Ints, answer_counts, as_triples, inverse_path
+from kgstore.adjacency import Ints, answer_counts, as_triples
 from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
-from kgstore.models.composers.fitting import FIT, with_path_evidence
+from kgstore.models.composers.bridging import BridgedPath
+from kgstore.models.composers.fitting import FIT
 from kgstore.models.composers.propagation import PathGraph
 from kgstore.models.embeddings.base import Scorer
 from kgstore.models.embeddings.scoring import in_query_order, query_chunks
@@ -48,7 +49,7 @@ class ComposedRelation:
     method: str
     graph: Graph
     along: PathGraph
-    scorer: Scorer[Any]
+    scorer: Scorer[Any] | None  # its own vector, if the model has vectors
     predictor: Predictor
 
     @cached_property
@@ -58,16 +59,15 @@ class ComposedRelation:
     @torch.no_grad()
     def rank_all(self, heads: Tensor, steps: Tensor) -> Tensor:
         """Score every answer. The paper's methods read no facts."""
-        scores = self.scorer.score_all(heads, steps)
-        if self.method != FIT:
-            return scores
-        return with_path_evidence(scores, heads, steps, self._directions)
+        if self.scorer and self.method != FIT:
+            return self.scorer.score_all(heads, steps)
+        return self._bridged.rank_all(heads, steps)
 
     def scores(self, pairs: Ints) -> np.ndarray:
         """Each (head, tail) pair's score as an answer to its head."""
         heads, rows = np.unique(pairs[:, 0], return_inverse=True)
         found = np.empty(len(pairs))
-        for chunk in query_chunks(0 * heads, self.graph.entity_count, self.scorer.device):
+        for chunk in query_chunks(0 * heads, self.graph.entity_count, self._device):
             own = np.flatnonzero((rows >= chunk[0]) & (rows <= chunk[-1]))
             scores = self._ask(np.column_stack([heads[chunk], 0 * chunk]))
             found[own] = scores[rows[own] - chunk[0], pairs[own, 1]].cpu().numpy()
@@ -97,7 +97,7 @@ class ComposedRelation:
         # An entity that can start the path and not finish it is the likeliest to lack a fact.
         everyone, stranded = np.arange(self.graph.entity_count), []
         for step, (first, along) in enumerate(
-            zip((self.path[0], self.path[-1] ^ 1), self._directions, strict=True)
+            zip((self.path[0], self.path[-1] ^ 1), self._bridged.directions, strict=True)
         ):
             starts = np.flatnonzero(
                 answer_counts(self.graph.adjacency, everyone, 0 * everyone + first)
@@ -120,15 +120,20 @@ class ComposedRelation:
         return Scored.joined([certain[np.argsort(-certain.scores, kind="stable")], guesses])[:top]
 
     @cached_property
-    def _directions(self) -> tuple[PathGraph, PathGraph]:
-        return self.along, PathGraph(self.graph, inverse_path(self.path))
+    def _bridged(self) -> BridgedPath:
+        models = [own.scorer for own in self.predictor.signals.members.values() if own.scorer]
+        return BridgedPath(self.graph, self.along, models, self.scorer)
+
+    @property
+    def _device(self) -> torch.device:
+        return self.predictor.scorer.device
 
     def _ask(self, queries: Ints) -> Tensor:
-        return self.rank_all(*torch.from_numpy(queries).to(self.scorer.device).T)
+        return self.rank_all(*torch.from_numpy(queries).to(self._device).T)
 
     def _top_k(self, queries: Ints, k: int, barred: Exclusions) -> tuple[Ints, Ints, np.ndarray]:
         found = []
-        for chunk in query_chunks(queries[:, 1], self.graph.entity_count, self.scorer.device):
+        for chunk in query_chunks(queries[:, 1], self.graph.entity_count, self._device):
             rows, tails, scores = barred.top_k(self._ask(queries[chunk]), queries[chunk], k)
             found.append((chunk[rows], tails, scores))
         rows, tails, scores = in_query_order(found)

@@ -82,6 +82,19 @@ class Confidence:
         by_end = [-1 if own.role == "against" else int(own.increasing) for own in self.columns]
         return [1] * len(SUMMARIES) + 2 * by_end
 
+    def gains(self, signals: Signals) -> dict[str, float]:
+        """For each signal that the trees may read, how far its columns lowered their loss."""
+        gains = np.zeros(len(self.directions))
+        gains += sum(trees.feature_importance("gain") for trees in self.trees)
+        by_column = dict(
+            zip(self.columns, gains[len(SUMMARIES) :].reshape(2, -1).sum(0), strict=True)
+        )
+        return {
+            name: float(sum(by_column.get(column, 0) for column in signal.columns))
+            for name, signal in signals.members.items()
+            if by_column.keys() & signal.columns
+        }
+
     def describe(self, signals: Signals, triples: Ints) -> EdgeFeatures:
         ends = signals.describe(both_ways(triples), self.names, self.describe_end)
         return self.join_ends(triples, *np.split(ends, 2))

@@ -33,7 +33,7 @@ class Signals:
         self.members = {signal.name: signal for signal in members}
         self.columns = (PRIOR, *(column for signal in members for column in signal.columns))
         # It orders the answers that are on no shortlist.
-        self.scorer = next(signal.scorer for signal in members if signal.scorer is not None)
+        self.scorer, self.history = next((s.scorer, s.history) for s in members if s.scorer)
 
     @classmethod
     def fit(
@@ -42,7 +42,8 @@ class Signals:
         """Fit every registered signal, or else those of an `earlier` fit in the same job."""
         device = choose_device(budget.job.training.device)
         if earlier is None:
-            return cls._build(graph, config, device, SIGNALS, lambda k, c: k.fit(c, budget))
+            suited = [kind for kind in SIGNALS if kind.suits(budget.job.training)]
+            return cls._build(graph, config, device, suited, lambda k, c: k.fit(c, budget))
         kinds, own = map(type, earlier.members.values()), earlier.members
         return cls._build(graph, config, device, kinds, lambda k, c: own[k.name].refit(c, budget))
 

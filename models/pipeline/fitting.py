@@ -11,7 +11,6 @@ from kgstore.adjacency import Ints
 from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
 from kgstore.limits import require_memory
-from kgstore.models.embeddings import training_memory
 from kgstore.models.pipeline.audit import audit
 from kgstore.models.pipeline.calibration import fit_confidence, without_drift
 from kgstore.models.pipeline.candidates import SearchBudget
@@ -23,6 +22,7 @@ from kgstore.models.pipeline.predictor import Predictor
 from kgstore.models.pipeline.ranker import Examples, fit_ranker, gather_examples
 from kgstore.models.pipeline.splits import plan_splits
 from kgstore.models.pipeline.validation import validation_run
+from kgstore.models.scorers import training_memory
 from kgstore.models.signals.base import Budget
 from kgstore.models.training.options import Training, TrainingJob
 from kgstore.progress import log, stage
@@ -65,7 +65,7 @@ def fit_predictor(
     given, known = splits[-1].given, graph.with_triples(np.concatenate([graph.triples, valid]))
     search = SearchBudget.for_graph(graph, effort, config.candidates)
     seconds = _embedding_seconds(training, len(splits), given, config.effort)
-    budget = Budget(job, effort, seconds, tuning=time_share == 1)
+    budget = Budget(job, effort, seconds, tuning=time_share == 1, ranking=training.fused)
 
     signals, runs, examples, drawn = None, [], [], []
     random, wanted = (
@@ -89,7 +89,7 @@ def fit_predictor(
 
     with stage("calibrating", job.seconds):
         confidence = fit_confidence(head, runs, training, deadline)
-        report = audit([run.trial(confidence) for run in runs], share)
+        report = audit([run.trial(confidence) for run in runs], share, confidence.gains(signals))
         origins = fit_origins(confidence, runs, drawn, seed, deadline)
     if not given:
         further = config.effort.further

@@ -25,7 +25,7 @@ def pack(predictor: Predictor) -> Archive:
     origins = predictor.origins
     ranker_trees = ranker and ranker.trees and ranker.trees.model_to_string()
     heads = {
-        "ranker": ranker and {"columns": ranker.columns, "trees": ranker_trees},
+        "ranker": ranker and vars(ranker) | {"trees": ranker_trees},
         "confidence": {
             "columns": [column.name for column in confidence.columns],
             "weights": confidence.weights,
@@ -74,7 +74,7 @@ def unpack(archive: Archive, graph: Graph, device: torch.device) -> Predictor:
         confidence,
         TypeAdapter(Audit).validate_python(saved["audit"]),
         SearchBudget(**saved["budget"]),
-        ranker and Ranker(ranker["columns"], ranker_trees),
+        ranker and Ranker(**ranker | {"trees": ranker_trees}),
         origins,
     )
 

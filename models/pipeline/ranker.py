@@ -1,7 +1,7 @@
 """Given that a query has a missing answer, which is it? Boosted trees re-rank a shortlist."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class Examples:
 
     features: Floats  # every column of the signals
     right: Bools
-    start: Floats  # the prior, less the log of each row's chance of being kept
+    log_kept: Floats  # each row's chance of being among these
     sizes: Ints  # rows of each query
     checking: Bools  # for each query: does it decide when to stop, and fit nothing?
 
@@ -58,7 +58,7 @@ def gather_examples(
         return Examples(
             batch.join(table.where(kept), names).matrix(names),
             right[kept],
-            prior[kept] - np.log(chance[kept]).astype(np.float32),
+            np.log(chance[kept]).astype(np.float32),
             sizes,
             queries[chunk[rows]] @ _HASH % config.checking_every == 0,
         )
@@ -70,34 +70,38 @@ def gather_examples(
 class Ranker:
     columns: Sequence[str]
     trees: lgb.Booster | None  # None: there was too little to learn from, and the prior ranks
+    starts: Sequence[str] = (PRIOR.name,)  # the trees correct the mean of these columns
 
     def score(self, table: FeatureTable) -> Doubles:
-        prior = table.columns[PRIOR.name].astype(np.float64)
-        return prior + (apply_trees(self.trees, table.matrix(self.columns)) if self.trees else 0)
+        start: Doubles = table.matrix(self.starts).mean(1, np.float64)
+        return start + (apply_trees(self.trees, table.matrix(self.columns)) if self.trees else 0)
 
 
 def fit_ranker(signals: Signals, examples: Examples, seed: int, deadline: float) -> Ranker:
-    """It reads the optional signals' columns only if they help."""
+    """It reads each optional signal's columns only if they help."""
     config, names = signals.config.ranker, [column.name for column in signals.columns]
     if len(examples.sizes) < config.min_queries or len(np.unique(examples.checking)) < 2:
         return Ranker([PRIOR.name], None)
-    optional = {c.name for s in signals.members.values() if s.optional for c in s.columns}
-    fitted = []
-    for own in dict.fromkeys([tuple(name for name in names if name not in optional), tuple(names)]):
-        trees = _fit_trees(examples, [*map(names.index, own)], config, seed, deadline)
-        fitted.append((trees.best_score["valid_0"].get("loss", np.inf), Ranker(own, trees)))
-    return min(fitted, key=lambda pair: pair[0])[1]
+
+    def fitted(own: Sequence[str]) -> tuple[float, Ranker]:
+        starts = [column.name for column in signals.columns if column.start and column.name in own]
+        read, start = (examples.features[:, [*map(names.index, x)]] for x in (own, starts))
+        trees = _fit_trees(replace(examples, features=read), start.mean(1), config, seed, deadline)
+        return trees.best_score["valid_0"].get("loss", np.inf), Ranker(own, trees, starts)
+
+    optional = [[c.name for c in s.columns] for s in signals.members.values() if s.optional]
+    best = fitted([name for name in names if not any(name in own for own in optional)])
+    for own in filter(None, optional):
+        best = min(best, fitted([*best[1].columns, *own]), key=lambda pair: pair[0])
+    return best[1]
 
 
 def _fit_trees(
-    examples: Examples, columns: list[int], config: RankerConfig, seed: int, deadline: float
+    examples: Examples, start: Floats, config: RankerConfig, seed: int, deadline: float
 ) -> lgb.Booster:
     def dataset(chosen: Bools) -> tuple[lgb.Dataset, _Softmax]:
         rows = np.repeat(chosen, examples.sizes)
-        data = lgb.Dataset(
-            examples.features[rows][:, columns],
-            init_score=examples.start[rows],
-        )
+        data = lgb.Dataset(examples.features[rows], init_score=(start - examples.log_kept)[rows])
         return data, _Softmax(examples.right[rows], examples.sizes[chosen])
 
     (train, objective), (check, measure) = dataset(~examples.checking), dataset(examples.checking)

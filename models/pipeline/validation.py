@@ -25,6 +25,7 @@ class ValidationRun:
     vacancies: Ints  # the schema's, for each edge
     displaced: Bools  # it is wrong, and competes for a vacancy that a hidden fact left
     baselines: dict[str, Bools]  # the labels of each baseline's audit edges, in its order
+    proposed: dict[str, Bools]  # by signal: which of the audit facts that were scored it proposed
     audit_facts: int
     fitting_facts: Ints  # the other hidden facts, counted by relation
     share: float  # of the known facts that are hidden
@@ -44,7 +45,9 @@ class ValidationRun:
         order, audited = np.argsort(-shares, kind="stable"), folds(triples) == AUDIT_FOLD
         order = order[self.schema.listable(triples[order], shares[order]) & audited[order]]
         right = {OURS: self.right[order]} | self.baselines
-        return Trial(right, shares[order], self.audit_facts, int(self.right[audited].sum()))
+        return Trial(
+            right, shares[order], self.audit_facts, int(self.right[audited].sum()), self.proposed
+        )
 
 
 def validation_run(
@@ -61,12 +64,16 @@ def validation_run(
     triples = undecided(candidates.triples)
     labels = {
         name: wanted.contains(undecided(listed[folds(listed) == AUDIT_FOLD]))
-        for name, listed in baselines(schema, candidates).items()
+        for name, listed in baselines(signals, candidates).items()
     }
     pairs = int(schema.domain_sizes[::2] @ schema.domain_sizes[1::2])
     once = known.once_each(hidden)
     audited, right = folds(once) == AUDIT_FOLD, wanted.contains(triples)
     vacancies, left = schema.vacancies(triples), schema.vacancies(hidden)
+    retrieved = known.keys(triples[right & (folds(triples) == AUDIT_FOLD)])
+    proposed = {
+        name: np.isin(retrieved, known.keys(own)) for name, own in candidates.conclusions.items()
+    }
     return ValidationRun(
         schema,
         head.describe(signals, triples),
@@ -74,6 +81,7 @@ def validation_run(
         vacancies,
         ~right & np.isin(vacancies, left[left >= 0]).any(1),
         labels,
+        proposed,
         audit_facts=int(audited.sum()),
         fitting_facts=np.bincount(once[~audited, 1], minlength=known.relation_count),
         share=len(hidden) / len(known.triples),

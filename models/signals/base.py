@@ -1,6 +1,6 @@
 """What the pipeline asks of each kind of evidence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar
 
@@ -8,12 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kgstore.adjacency import Bools, Floats, Ints
+from kgstore.adjacency import Bools, Floats, Ints, as_triples
+from kgstore.graph import Graph
 from kgstore.models.archive import Archive
 from kgstore.models.embeddings.base import Scorer
 from kgstore.models.signals.schema import Schema
-from kgstore.models.training.options import TrainingJob
+from kgstore.models.training.checkpoints import History
+from kgstore.models.training.options import Training, TrainingJob
 from kgstore.records import Rule
+from kgstore.threads import map_chunks
 
 # What a column means, where a head must know: the precision of an edge's best rule, the support
 # of all its rules, how many answers its query lacks, how many facts already join its ends, and 1 if
@@ -26,6 +29,7 @@ class Column:
     name: str  # among all signals' columns
     increasing: bool = False  # more of it may never lower a confidence
     ranker_only: bool = False  # it means nothing outside one query, or repeats the other end's
+    start: bool = False  # it is a log chance. The ranker starts from the mean of these
     role: Role | None = None
     # How it measures contradiction, from 0 to 1: by how far it is behind that of another answer to
     # the query, which is then its negative, or by how far it is against the pair itself.
@@ -33,7 +37,7 @@ class Column:
     version: int = 1  # raised when its meaning changes, which retires the models that read it
 
 
-PRIOR = Column("prior", increasing=True)  # the log of the signals' summed `chances`
+PRIOR = Column("prior", increasing=True, start=True)  # the log of the signals' summed `chances`
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,7 @@ class Budget:
     effort: float  # the share of each signal's usual work that there is time for
     seconds: float | None  # for training one embedding
     tuning: bool = False  # whether there is time to try other settings
+    ranking: bool = False  # whether a ranker will read the columns
     name: str = "all"  # of this fit, among the job's
     valid: Ints | None = None  # hidden facts that may say when to stop, if any are hidden
     last: bool = True  # no other fit follows
@@ -119,6 +124,9 @@ class Context(Generic[Config]):
     device: torch.device
     needed: Sequence["Signal[Any]"]
 
+    def has(self, kind: type["Signal[Any]"]) -> bool:
+        return any(type(signal) is kind for signal in self.needed)
+
     def need(self, kind: type[Needed]) -> Needed:
         return next(signal for signal in self.needed if type(signal) is kind)
 
@@ -135,9 +143,15 @@ class Signal(Generic[Config]):
     columns: tuple[Column, ...]
     properties: tuple[str, ...] = ()  # of the nodes, that matter to it
     scorer: Scorer[Any] | None = None  # if it can score every answer to a query
+    history: History  # of that scorer's training
 
     def __init__(self, context: Context[Config]) -> None:
         self.context, self.config, self.graph = context, context.config, context.schema.graph
+
+    @classmethod
+    def suits(cls, training: Training) -> bool:
+        """Whether this kind of model has it."""
+        return True
 
     @classmethod
     def fit(cls, context: Context[Config], budget: Budget) -> Self:
@@ -202,3 +216,26 @@ class Prepared:
     def all_scores(self) -> Tensor | None:
         """Its scorer's (queries, entities), if it has them already."""
         return None
+
+
+def best_conclusions(
+    graph: Graph,
+    search: Search,
+    chunks: Sequence[Ints],
+    answer: Callable[[Ints], tuple[Ints, Ints, Floats]],
+) -> Ints:
+    """Triples by the chance that they are among what their two queries lack.
+
+    For some queries, `answer` gives its best answers as positions, tails and chances.
+    """
+
+    def conclude(chunk: Ints) -> tuple[Ints, Floats]:
+        rows, tails, chances = answer(search.queries[chunk])
+        edges = np.column_stack([search.queries[chunk[rows]], tails])
+        return edges, chances * search.missing[chunk[rows]]
+
+    if not len(search.queries):
+        return np.empty((0, 3), np.int64)
+    edges, chances = map(np.concatenate, zip(*map_chunks(conclude, chunks), strict=True))
+    keys, back = np.unique(graph.keys(as_triples(edges[chances > 0])), return_inverse=True)
+    return graph.unkeyed(keys[np.argsort(-np.bincount(back, chances[chances > 0]), kind="stable")])

@@ -13,7 +13,7 @@ from kgstore.engine.rules import mine_rules, support_for
 from kgstore.engine.walks import witnessing_walks
 from kgstore.models.archive import Archive
 from kgstore.models.composers.fitting import fit_relations
-from kgstore.models.embeddings.base import Scorer
+from kgstore.models.embeddings.base import EmbeddingModel
 from kgstore.models.embeddings.scoring import CPU_CHUNK_SCORES, score_edges, score_queries, top_k
 from kgstore.models.signals.base import (
     Budget,
@@ -52,9 +52,10 @@ class Composed(Signal[ComposedConfig]):
 
     name, defaults, needs = "composed", ComposedConfig(), (Embedding,)
     columns = (Column("composed_margin", increasing=True),)
+    suits = Embedding.suits
 
     def __init__(
-        self, context: Context[ComposedConfig], rules: Sequence[Rule], bodies: Scorer[Any]
+        self, context: Context[ComposedConfig], rules: Sequence[Rule], bodies: EmbeddingModel[Any]
     ) -> None:
         super().__init__(context)
         self.rules, self.bodies = rules, bodies

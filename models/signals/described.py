@@ -27,10 +27,10 @@ from kgstore.models.signals.base import (
     Signal,
     SignalConfig,
     Walk,
+    best_conclusions,
 )
 from kgstore.models.signals.fields import Fields
 from kgstore.progress import stage
-from kgstore.threads import map_chunks
 
 Fitted = dict[str, list[Any]]  # its weights and the properties that matter. Empty if it is not kept
 Kept = TypeVar("Kept")
@@ -125,21 +125,17 @@ class Described(Signal[Config]):
         return _Pairs(self, queries) if self.columns else Prepared(self)
 
     def conclusions(self, search: Search) -> Ints:
-        if not self.columns or not len(search.queries):
+        if not self.columns:
             return super().conclusions(search)
 
-        def answer(chunk: Ints) -> tuple[Ints, Floats]:
-            rows, tails = self.propose(search.queries[chunk], self.config.concluded)
-            edges = np.column_stack([search.queries[chunk[rows]], tails])
-            return edges, self.chances(edges, self.pairs(edges)) * search.missing[chunk[rows]]
+        def answer(queries: Ints) -> tuple[Ints, Ints, Floats]:
+            rows, tails = self.propose(queries, self.config.concluded)
+            edges = np.column_stack([queries[rows], tails])
+            return rows, tails, self.chances(edges, self.pairs(edges))
 
         order = np.argsort(search.queries[:, 1], kind="stable")
         chunks = np.array_split(order, len(order) // _QUERIES_AT_ONCE + 1)
-        edges, chances = map(np.concatenate, zip(*map_chunks(answer, chunks), strict=True))
-        keys, back = np.unique(self.graph.keys(as_triples(edges[chances > 0])), return_inverse=True)
-        return self.graph.unkeyed(
-            keys[np.argsort(-np.bincount(back, chances[chances > 0]), kind="stable")]
-        )
+        return best_conclusions(self.graph, search, chunks, answer)
 
     def evidence(self, edges: Ints) -> list[list[Finding]]:
         if not self.columns:

@@ -8,11 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kgstore.adjacency import Floats, Ints, answers, as_triples, inverse_edges
+from kgstore.adjacency import Floats, Ints, answers, inverse_edges
 from kgstore.engine.compiled import edge_range
 from kgstore.models.archive import Archive
-from kgstore.models.embeddings.base import Scorer
+from kgstore.models.embeddings.base import EmbeddingModel
 from kgstore.models.embeddings.scoring import score_edges, score_queries, thread_chunks, top_k
+from kgstore.models.gnn.nbfnet import NBFNET
 from kgstore.models.signals.base import (
     Budget,
     Column,
@@ -24,11 +25,12 @@ from kgstore.models.signals.base import (
     Signal,
     SignalConfig,
     Walk,
+    best_conclusions,
 )
-from kgstore.models.signals.trained import TrainedEmbedding
+from kgstore.models.signals.trained import TrainedModel
+from kgstore.models.training.options import Training
 from kgstore.models.training.tuning import tuned
 from kgstore.progress import stage
-from kgstore.threads import map_chunks
 
 FLOOR = -1e4  # stands for a score of -inf, which a known answer has
 
@@ -55,11 +57,16 @@ class Embedding(Signal[EmbeddingConfig]):
         Column("best_score"),
         Column("spread"),
     )
-    scorer: Scorer[Any]
+    scorer: EmbeddingModel[Any]
 
-    def __init__(self, context: Context[EmbeddingConfig], trained: TrainedEmbedding) -> None:
+    def __init__(self, context: Context[EmbeddingConfig], trained: TrainedModel) -> None:
         super().__init__(context)
-        self.trained, self.scorer = trained, trained.scorer
+        assert isinstance(trained.scorer, EmbeddingModel)
+        self.trained, self.scorer, self.history = trained, trained.scorer, trained.history
+
+    @classmethod
+    def suits(cls, training: Training) -> bool:
+        return training.model != NBFNET
 
     @classmethod
     def fit(cls, context: Context[EmbeddingConfig], budget: Budget) -> Self:
@@ -67,7 +74,7 @@ class Embedding(Signal[EmbeddingConfig]):
         if budget.tuning and budget.valid is not None:
             with stage("tuning", job.seconds):
                 settings = tuned(graph, budget.valid, job)
-        return cls(context, TrainedEmbedding.fit(job.training.embedding, settings, graph, budget))
+        return cls(context, TrainedModel.fit(job.training.embedding, settings, graph, budget))
 
     def refit(self, context: Context[EmbeddingConfig], budget: Budget) -> Self:
         return type(self)(context, self.trained.refit(context.schema.graph, budget))
@@ -77,7 +84,7 @@ class Embedding(Signal[EmbeddingConfig]):
 
     @classmethod
     def load(cls, context: Context[EmbeddingConfig], saved: Archive) -> Self:
-        return cls(context, TrainedEmbedding.load(saved, context.schema.graph, context.device))
+        return cls(context, TrainedModel.load(saved, context.schema.graph, context.device))
 
     def prepare(self, queries: Ints, *, exact: bool) -> "_Scores":
         return _Scores(self, queries, sampled=self.width(exact=exact) < self.graph.entity_count)
@@ -87,21 +94,14 @@ class Embedding(Signal[EmbeddingConfig]):
         return self.graph.entity_count if exact or small else self.config.sampled_entities
 
     def conclusions(self, search: Search) -> Ints:
-        """Each query's best answers, ordered by the chance that they are among those it lacks."""
-
-        def answer(chunk: Ints) -> tuple[Ints, Floats]:
-            scores = self.prepare(search.queries[chunk], exact=True)
+        def answer(queries: Ints) -> tuple[Ints, Ints, Floats]:
+            scores = self.prepare(queries, exact=True)
             shares = np.exp(scores.best - scores.log_total[:, None])[:, : self.config.concluded]
             rows, ranks = np.nonzero(shares > 0)
-            edges = np.column_stack([search.queries[chunk[rows]], scores.best_tails[rows, ranks]])
-            return edges, shares[rows, ranks] * search.missing[chunk[rows]]
+            return rows, scores.best_tails[rows, ranks], shares[rows, ranks]
 
         chunks = thread_chunks(search.queries, self.graph.entity_count, self.scorer.device)
-        if not (found := map_chunks(answer, chunks)):
-            return super().conclusions(search)
-        edges, chances = map(np.concatenate, zip(*found, strict=True))
-        keys, back = np.unique(self.graph.keys(as_triples(edges)), return_inverse=True)
-        return self.graph.unkeyed(keys[np.argsort(-np.bincount(back, chances), kind="stable")])
+        return best_conclusions(self.graph, search, chunks, answer)
 
     def evidence(self, edges: Ints) -> list[list[Finding]]:
         both = zip(edges.tolist(), inverse_edges(edges).tolist(), strict=True)

@@ -9,6 +9,7 @@ import numpy as np
 from kgstore.adjacency import inverse_edges
 from kgstore.models.archive import Archive
 from kgstore.models.embeddings.scoring import score_edges
+from kgstore.models.gnn.nbfnet import NBFNET
 from kgstore.models.signals.base import (
     PRIOR,
     Budget,
@@ -18,13 +19,13 @@ from kgstore.models.signals.base import (
     Signal,
     SignalConfig,
 )
-from kgstore.models.signals.trained import TrainedEmbedding
+from kgstore.models.signals.trained import TrainedModel
 
 
 class Ensemble(Signal[SignalConfig]):
     name, optional = "ensemble", True
 
-    def __init__(self, context: Context[SignalConfig], members: Sequence[TrainedEmbedding]) -> None:
+    def __init__(self, context: Context[SignalConfig], members: Sequence[TrainedModel]) -> None:
         super().__init__(context)
         self.members = members
         names = [f"ensemble_{i}_{ends}" for i in range(len(members)) for ends in ("one", "both")]
@@ -32,10 +33,9 @@ class Ensemble(Signal[SignalConfig]):
 
     @classmethod
     def fit(cls, context: Context[SignalConfig], budget: Budget) -> Self:
-        models, graph = enumerate(budget.job.training.ensemble), context.schema.graph
-        return cls(
-            context, [TrainedEmbedding.fit(m, {}, graph, _own(budget, i)) for i, m in models]
-        )
+        models = enumerate(model for model in budget.job.training.ensemble if model != NBFNET)
+        graph = context.schema.graph
+        return cls(context, [TrainedModel.fit(m, {}, graph, _own(budget, i)) for i, m in models])
 
     def refit(self, context: Context[SignalConfig], budget: Budget) -> Self:
         members, graph = enumerate(self.members), context.schema.graph
@@ -47,7 +47,7 @@ class Ensemble(Signal[SignalConfig]):
     @classmethod
     def load(cls, context: Context[SignalConfig], saved: Archive) -> Self:
         graph, parts = context.schema.graph, saved.parts().values()
-        return cls(context, [TrainedEmbedding.load(part, graph, context.device) for part in parts])
+        return cls(context, [TrainedModel.load(part, graph, context.device) for part in parts])
 
     def features(self, table: FeatureTable) -> np.ndarray:
         """Each member's score from one end and from both, less that of the query's first answer."""

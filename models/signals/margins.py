@@ -22,6 +22,7 @@ class Margins(Signal[MarginsConfig]):
         Column("reverse_score", ranker_only=True),
         Column("reverse_margin", ranker_only=True),
     )
+    suits = Embedding.suits
 
     def __init__(self, context: Context[MarginsConfig]) -> None:
         super().__init__(context)

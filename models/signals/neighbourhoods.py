@@ -12,7 +12,9 @@ class Neighbourhoods(Signal[SignalConfig]):
     columns = (Column("loop"), Column("links", role="links"), *map(Column, PAIR_FEATURES[1:]))
 
     def features(self, table: FeatureTable) -> np.ndarray:
-        edges, directions = table.edges, self.context.need(Embedding).directions
+        edges, directions = table.edges, np.empty((self.graph.entity_count, 0), np.float32)
+        if self.context.has(Embedding):
+            directions = self.context.need(Embedding).directions
         pairs = np.empty((len(edges), len(PAIR_FEATURES)), np.float32)
         describe_pairs(self.graph.adjacency, directions, edges, pairs)
         return np.column_stack([edges[:, 0] == edges[:, 2], pairs])

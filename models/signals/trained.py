@@ -1,4 +1,4 @@
-"""An embedding as a signal holds it: trained, trained further, saved and loaded."""
+"""A scorer as a signal holds it: trained, trained further, saved and loaded."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -8,9 +8,9 @@ import torch
 
 from kgstore.graph import Graph
 from kgstore.models.archive import Archive
-from kgstore.models.embeddings import SCORERS
-from kgstore.models.embeddings.base import Scorer
+from kgstore.models.embeddings.base import EmbeddingModel, Scorer
 from kgstore.models.embeddings.inductive import with_new_entities
+from kgstore.models.scorers import SCORERS
 from kgstore.models.signals.base import Budget
 from kgstore.models.training.checkpoints import History
 from kgstore.models.training.trainer import Schedule, Trainer
@@ -18,7 +18,7 @@ from kgstore.progress import stage
 
 
 @dataclass(frozen=True)
-class TrainedEmbedding:
+class TrainedModel:
     model: str
     scorer: Scorer[Any]
     changes: Mapping[str, Any] = field(default_factory=dict)  # to its defaults, tuned ones included
@@ -28,12 +28,12 @@ class TrainedEmbedding:
     @classmethod
     def fit(
         cls, model: str, changes: Mapping[str, Any], graph: Graph, budget: Budget
-    ) -> "TrainedEmbedding":
+    ) -> "TrainedModel":
         trainer = budget.job.trainer(model, graph, changes)
         history = _train(trainer, graph, budget)
         return cls(model, trainer.scorer, changes, history, None if budget.last else trainer)
 
-    def refit(self, graph: Graph, budget: Budget) -> "TrainedEmbedding":
+    def refit(self, graph: Graph, budget: Budget) -> "TrainedModel":
         """Start again if other facts are held out, and carry on if they have all been put back."""
         if budget.valid is not None or self.trainer is None:
             return self.fit(self.model, self.changes, graph, budget)
@@ -45,12 +45,14 @@ class TrainedEmbedding:
         return Archive({"model": self.model, "settings": settings}, self.scorer.state_dict())
 
     @classmethod
-    def load(cls, saved: Archive, graph: Graph, device: torch.device) -> "TrainedEmbedding":
+    def load(cls, saved: Archive, graph: Graph, device: torch.device) -> "TrainedModel":
         kind, defaults = SCORERS[model := saved.document["model"]]
         settings = replace(defaults, **saved.document["settings"])
-        scorer = kind(len(saved.tensors["entities"]), graph.relation_count, settings)
+        scorer = kind(len(saved.tensors.get("entities", ())), graph.relation_count, settings)
         scorer.load_state_dict(saved.tensors)
-        scorer = with_new_entities(scorer.to(device).requires_grad_(False), graph)
+        scorer.to(device).requires_grad_(False)
+        if isinstance(scorer, EmbeddingModel):
+            scorer = with_new_entities(scorer, graph)
         scorer.observe(graph)
         return cls(model, scorer)
 

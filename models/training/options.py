@@ -8,7 +8,7 @@ from typing import Any
 from kgstore.errors import KgstoreError, UnknownNameError
 from kgstore.graph import Graph
 from kgstore.models.devices import choose_device
-from kgstore.models.embeddings import SCORERS, new_scorer
+from kgstore.models.scorers import SCORERS, new_scorer
 from kgstore.models.training.distributed import ProcessGroup
 from kgstore.models.training.trainer import Trainer
 
@@ -22,7 +22,7 @@ class Training:
     device: str = "auto"
     time_limit: float | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)  # changes to the embedding's own
-    ensemble: tuple[str, ...] = ()  # other embeddings, whose scores join the ranker if they help
+    ensemble: tuple[str, ...] = ()  # other models, whose scores join the ranker if they help
     missing: float | None = None  # the share of the true facts that the graph lacks, if known
     properties: bool = True  # whether the nodes' names and properties are read
     text_model: str | None = None  # a sentence encoder, by name or folder
@@ -45,7 +45,7 @@ class Training:
                 "--text-model reads properties, so it cannot go with --no-properties."
             )
         if self.ensemble and not self.fused:
-            raise KgstoreError(f"Only the {FUSED} model takes other embeddings. Leave out --with.")
+            raise KgstoreError(f"Only the {FUSED} model takes other models. Leave out --with.")
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 from kgstore.adjacency import Ints
 from kgstore.graph import Graph
-from kgstore.models.embeddings import settings_for
+from kgstore.models.scorers import settings_for
 from kgstore.models.training.options import TrainingJob
 from kgstore.models.training.trainer import Schedule
 

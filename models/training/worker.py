@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from kgstore.graph import Graph
-from kgstore.models.embeddings import SCORERS
+from kgstore.models.scorers import SCORERS
 from kgstore.models.training.checkpoints import restore
 from kgstore.models.training.distributed import ProcessGroup, process_group
 from kgstore.models.training.trainer import Trainer

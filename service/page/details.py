@@ -12,6 +12,7 @@ from kgstore.service.page.patterns import pattern
 SHOWN_PROPERTIES, SHOWN_CHARACTERS = 12, 200
 _CAPTIONS = {
     "path": "A path between the two",
+    "network": "The path that counts most",
     "constant": "A fact that suggests it",
     "partial": "Part of the path",
     "nearby": "A place nearby has it",

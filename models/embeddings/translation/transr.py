@@ -12,7 +12,7 @@ from kgstore.adjacency import NO_STEP, Ints
 from kgstore.engine.reliability import path_keys
 from kgstore.graph import Graph
 from kgstore.models.devices import product_dtype
-from kgstore.models.embeddings.base import Scorer
+from kgstore.models.embeddings.base import EmbeddingModel, Scorer
 from kgstore.models.embeddings.blocks import blocks_of
 from kgstore.models.embeddings.optimizers import RowAdagrad
 from kgstore.models.embeddings.sampling import Batch, Sampler
@@ -25,7 +25,7 @@ SCORING_BLOCK = 32
 BLOCKS_AT_ONCE = 128
 
 
-class Translation(Scorer[TranslationSettings]):
+class Translation(EmbeddingModel[TranslationSettings]):
     """S(h, r, t) = ‖Mᵣh + r - Mᵣt‖, where TransE has no Mᵣ. An inverse is a step of its own.
 
     A triple scores -S(h, r, t) - S(t, r⁻¹, h) (Lin et al. 2017, eq. 12).

@@ -1,0 +1,1 @@
+"""Message passing by DGL: diffusion, and the path network that runs where it leads."""
