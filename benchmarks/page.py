@@ -47,9 +47,7 @@ def fill(workspace: Session, count: int) -> None:
         walk = Evidence("path", 2 * (Step("next"),), tuple(names[start : start + 3]), 90, 0.9)
         edge = names[start], f"ahead_{skip}", names[start + skip + 2], chance, chance
         edges.append(Candidate(*edge, 3 * (30 * "why ",), 3 * (walk,), model_confidence=chance))
-    for skip in range(4):  # a run is one transaction, which must fit in Neo4j's heap
-        run = Run(f"run {skip}", "complete", (f"ahead_{skip}",), "2026-01-01", "", "", 0)
-        workspace.store.write_run(run, edges[skip::4])
+    workspace.store.write_run(Run("run", "complete", None, "2026-01-01", "", "", 0), edges)
 
 
 def timed(page: Page, url: str) -> dict[str, float]:

@@ -16,12 +16,14 @@ from described import WITH_NO_KEY, create, hide, northwind, stackoverflow
 from gapped import whole_graph
 from harness import PeakMemory, load, record, split_file
 from jobs import fresh_workspace, run
+from wrong_facts import triple
 
 from kgstore.adjacency import Ints
 from kgstore.files import read_facts
 from kgstore.graph import Graph
 from kgstore.models.evaluation.ranking import Metrics, rank_triples
 from kgstore.models.pipeline.audit import calibration_bins, calibration_error
+from kgstore.models.pipeline.corruptions import rewired
 from kgstore.models.pipeline.exclusions import Exclusions
 from kgstore.models.pipeline.fitting import fit_predictor
 from kgstore.models.pipeline.predictor import Predictor
@@ -67,6 +69,29 @@ def keys() -> dict:
     found = {"implied": len(implied), "implied_listed": len(implied.intersection(listed))}
     right = np.array([edge in hidden for edge in listed])
     return cost | found | calibration(confidences, right) | {"properties": done["properties"]}
+
+
+def wrong_links() -> dict:
+    """`check` on Northwind with 5% of its links rewired, and then `replace` and `undo`."""
+    whole, random = northwind(), np.random.default_rng(SEED)
+    facts = whole.encode(hide(whole, 0.05, SEED))
+    errors = rewired(facts, whole, random)
+    graph = whole.with_triples(np.concatenate([whole.without(facts).triples, errors]))
+    wrong, true = set(whole.decode(errors)), set(whole.decode(whole.triples))
+    with fresh_workspace() as workspace:
+        create(graph, workspace)
+        found, cost = run(workspace, "check", "--write")
+        run(workspace, "replace", *triple(next(own for own in found if own["instead"])), "--write")
+        run(workspace, "undo", "--write")
+        after = workspace.store.read_graph()
+    assert set(after.decode(after.triples)) == set(graph.decode(graph.triples))
+    keyed = {fact for fact in wrong if fact[1] not in WITH_NO_KEY}
+    right = np.array([triple(own) in wrong for own in found])
+    suggested = [triple(own["instead"]) in true for own in found if own["instead"]]
+    counts = {"errors": len(wrong), "against_a_key": len(keyed), "suggestions": len(suggested)}
+    counts |= {"of_those_listed": len(keyed.intersection(map(triple, found)))}
+    counts |= {"true_suggestions": sum(suggested)}
+    return cost | counts | calibration(np.array([own["doubt"] for own in found]), right)
 
 
 def tags(seed: int = SEED, **options: object) -> dict:
@@ -141,6 +166,7 @@ def tenfold() -> dict:
 
 MEASURES = {
     "northwind": keys,
+    "northwind:check": wrong_links,
     "stackoverflow": tags,
     **{f"stackoverflow:{seed}": partial(tags, seed) for seed in (0, 2)},
     "stackoverflow:structure": partial(tags, properties=False),

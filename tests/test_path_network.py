@@ -93,6 +93,18 @@ def test_the_default_model_takes_it_only_where_it_earns_its_time(facts, ranking,
         assert again.members["nbfnet"].evidence(both_ways(graph.encode(HIDDEN)))[0]
 
 
+def test_one_training_serves_every_round_and_never_sees_what_they_hide(monkeypatch):
+    seen, fit = [], Trainer.fit
+    monkeypatch.setattr(Trainer, "fit", lambda *given: seen.append(given[1]) or fit(*given))
+    first, second = GRAPH.triples[::20], GRAPH.triples[1::20]
+    job = TrainingJob(Training("nbfnet", settings={"epochs": 0.1}))
+    budget = Budget(job, 0.1, None, valid=first, later=second, last=False)
+    signals = Signals.fit(GRAPH.without(first), PipelineConfig(), budget)
+    rest, budget = GRAPH.without(second), replace(budget, valid=second, later=second[:0])
+    assert Signals.fit(rest, PipelineConfig(), budget, signals).scorer.subgraphs.graph is rest
+    assert len(seen) == 1 and not seen[0].contains(np.concatenate([first, second])).any()
+
+
 def test_it_is_a_model_of_its_own(cli, tmp_path):
     cli.json("ingest", write(tmp_path / "facts.tsv", SHOWN))
     assert cli.json("train", "--model", "nbfnet", "--epochs", 4)["epochs"] > 1

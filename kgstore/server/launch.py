@@ -10,6 +10,7 @@ from secrets import token_hex
 
 from kgstore.errors import KgstoreError
 from kgstore.folders import is_private_folder, write_private_file
+from kgstore.limits import machine_memory
 from kgstore.server.jars import fetch_jars, jar_folder, pinned_jars
 from kgstore.server.java import find_java, java_environment
 from kgstore.server.processes import HOME_OPTION, LAUNCH_OPTION, MAIN_CLASS, free_ports
@@ -18,13 +19,14 @@ _TEMPLATE = Path(__file__).with_name("neo4j.conf")
 # Recovery then moves a log's unreadable end to a zip file and goes on, whatever that end held.
 _SKIP_DAMAGE = "internal.dbms.tx_log.fail_on_corrupted_log_files=false\n"
 _OPENED_PACKAGES = ("java.nio", "java.io", "sun.nio.ch")
+LEAST_HEAP = 1400  # megabytes
 
 
 @dataclass(frozen=True)
 class Memory:
     """The most that the server takes, in Java's notation. Java itself adds about 300 MB."""
 
-    heap: str = "1400m"
+    heap: str
     page_cache: str = "384m"
 
     def __post_init__(self) -> None:
@@ -37,8 +39,10 @@ class Memory:
 
     @classmethod
     def from_environment(cls) -> "Memory":
+        """A long list of candidates is one transaction, which must fit in the heap."""
+        megabytes = max(machine_memory() // 4 // 2**20, LEAST_HEAP)
         return cls(
-            os.environ.get("KGSTORE_NEO4J_HEAP") or cls.heap,
+            os.environ.get("KGSTORE_NEO4J_HEAP") or f"{megabytes}m",
             os.environ.get("KGSTORE_NEO4J_PAGE_CACHE") or cls.page_cache,
         )
 
@@ -111,6 +115,7 @@ class Neo4jProgram:
     def serve(self, launch: Launch, memory: Memory, log: Path) -> subprocess.Popen[bytes]:
         arguments = [
             f"-Xmx{memory.heap}",
+            "-XX:MaxNewSize=384m",  # so that the heap grows only for what is still in use
             "-XX:+ExitOnOutOfMemoryError",  # a restart recovers; a server that limps on does not
             LAUNCH_OPTION + launch.id,
             MAIN_CLASS,

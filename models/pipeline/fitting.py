@@ -76,7 +76,8 @@ def fit_predictor(
         if len(splits) > 1:
             log.info("Holding out facts, round %d of %d.", number + 1, len(splits))
         own = replace(budget, name=str(number), valid=split.fitting, last=split.given)
-        own = replace(own, rules=rules) if split.given else own
+        later = np.concatenate([valid[:0], *(other.hidden for other in splits[number + 1 :])])
+        own = replace(own, later=later, rules=rules if split.given else None)
         signals = Signals.fit(split.visible(graph), config, own, signals)
         head = Confidence.of(signals)
         with stage("validating", job.seconds):

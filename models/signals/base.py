@@ -89,6 +89,7 @@ class Budget:
     ranking: bool = False  # whether a ranker will read the columns
     name: str = "all"  # of this fit, among the job's
     valid: Ints | None = None  # hidden facts that may say when to stop, if any are hidden
+    later: Ints | None = None  # facts that later fits will hide
     last: bool = True  # no other fit follows
     further: float = 1.0  # with none hidden, the share of the earlier fit's epochs to add
     rules: Sequence[Rule] | None = None  # the graph's A ∧ B ⇒ C, if they are already mined

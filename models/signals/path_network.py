@@ -45,6 +45,7 @@ class PathNetworkConfig(SignalConfig):
     share: float = 0.5
     concluded: int = 8  # answers to each query that may enter the whole graph's list
     least_shown: float = 0.05  # the chance of an answer, below which its path is no reason
+    least_kept: float = 0.75  # of the facts, if it is to be trained only once
     # Where nobody asked for it by name, it trains for about as long as the embedding does.
     epochs: float = 0.5
     most_queries: int = 100_000
@@ -57,12 +58,19 @@ class PathNetwork(Signal[PathNetworkConfig]):
     name, defaults, optional = NBFNET, PathNetworkConfig(), True
     needs = (Embedding,)
 
-    def __init__(self, context: Context[PathNetworkConfig], trained: TrainedModel | None) -> None:
+    def __init__(
+        self,
+        context: Context[PathNetworkConfig],
+        trained: TrainedModel | None,
+        *,
+        once: bool = False,
+    ) -> None:
         super().__init__(context)
-        self.trained, self.alone = trained, not context.has(Embedding)
+        self.trained, self.alone, self._once = trained, not context.has(Embedding), once
         self.columns = ()
         if trained:
             self.scorer, self.history = trained.scorer, trained.history
+            self.scorer.observe(self.graph)
             self.columns = tuple(replace(own, ranker_only=not self.alone) for own in _COLUMNS)
 
     @classmethod
@@ -76,11 +84,18 @@ class PathNetwork(Signal[PathNetworkConfig]):
             changes = {"epochs": epochs}
         else:
             return cls(context, None)
-        return cls(context, TrainedModel.fit(NBFNET, changes, graph, _own(budget)))
+        # It learns nothing of any one entity, so if it never sees what later rounds hide, one
+        # training serves them all.
+        spared = graph if budget.later is None else graph.without(budget.later)
+        once = len(spared.triples) >= context.config.least_kept * len(graph.triples)
+        trained = TrainedModel.fit(NBFNET, changes, spared if once else graph, _own(budget))
+        return cls(context, trained, once=once and budget.later is not None)
 
     def refit(self, context: Context[PathNetworkConfig], budget: Budget) -> Self:
-        trained = self.trained and self.trained.refit(context.schema.graph, _own(budget))
-        return type(self)(context, trained)
+        trained = self.trained
+        if trained and not (self._once and budget.valid is not None):
+            trained = trained.refit(context.schema.graph, _own(budget))
+        return type(self)(context, trained, once=self._once)
 
     def save(self) -> Archive:
         return self.trained.save() if self.trained else super().save()
