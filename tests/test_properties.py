@@ -73,6 +73,25 @@ def test_a_column_has_the_type_that_all_its_values_have(save, title, cells, valu
     assert repr([found.get(f"e{i}", {}).get("n") for i in range(len(cells))]) == repr(values)
 
 
+@pytest.mark.parametrize(
+    ("text", "pay"),
+    [
+        ("id,pay\na,54.000", 54.0),
+        ('id,pay,height\na,"54,000",1.72', 54000),
+        ('id,pay,height\na,54.000,"1,72"', 54000),
+        ("id;pay;height\na;54.000;1,72", 54000),
+        ("id;pay;height\na;54,000;1,72", 54.0),
+        ("id;pay;height\na;54.000;1.72", 54.0),
+        ("id;pay;height\na;54.5;1,72", 54.5),
+        ("id;pay\na;54.000", "54.000"),
+    ],
+)
+def test_a_file_s_other_numbers_say_whether_a_mark_groups_thousands(save, text, pay):
+    found = read_facts(save(EDGES), nodes=[save(text + "\n", "n.csv")])
+    assert repr(found.properties["a"]["pay"]) == repr(pay)
+    assert any("stays text" in note for note in found.reports[-1].notes) == isinstance(pay, str)
+
+
 def test_every_format_gives_its_own_types(save, tmp_path):
     network = nx.DiGraph([("a", "b", {"type": "r"})])
     network.add_node("a", age=30, zip="1581")

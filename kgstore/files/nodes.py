@@ -7,10 +7,11 @@ import pandas as pd
 
 from kgstore.files.collection import Collection
 from kgstore.files.layout import Layout
+from kgstore.files.locales import decimal_marks
 from kgstore.files.readings import content_columns
 from kgstore.files.spreadsheet import GUARD_COLUMN
 from kgstore.files.table import Table
-from kgstore.files.values import typed_column
+from kgstore.files.values import given_values, typed_column
 from kgstore.properties import (
     MAX_NAME,
     Properties,
@@ -50,8 +51,10 @@ class NodeProperties:
             return
         found, ids, texts = self._found, pd.concat(self._ids), pd.concat(self._texts)
         exported, entities, names = self._titles[:3] == _OWN_COLUMNS, ids.tolist(), set[str]()
+        samples = (given_values(texts[at][:_SAMPLED_NODES].tolist()) for at in texts)
+        marks = decimal_marks(samples) or self._table.decimal_marks
         for at in self._columns:
-            name, values = self._column(at, ids, texts)
+            name, values = self._column(at, ids, texts, marks)
             name = (unescaped(name) if exported else name)[:MAX_NAME]
             names.add(name := f"{name}_{at + 1}" if name in names else name)
             for id_, value in zip(entities, values, strict=True):
@@ -59,11 +62,11 @@ class NodeProperties:
                     found.properties.setdefault(id_, {}).setdefault(name, value)
 
     def _column(
-        self, at: int, ids: "pd.Series[str]", texts: pd.DataFrame
+        self, at: int, ids: "pd.Series[str]", texts: pd.DataFrame, marks: str
     ) -> tuple[str, list[Value | None]]:
         title = self._titles[at]
         if not self._table.is_typed:
-            return typed_column(title, texts[at].tolist(), self._found.notes)
+            return typed_column(title, texts[at].tolist(), self._found.notes, marks)
         every = self._table.values(at)
         raw = [every[number - 1] for number in ids.index]
         if self._table.format == "GraphML":  # its values are text, and its titles say their type

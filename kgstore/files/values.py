@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import date, datetime
 from typing import Any
 
-from kgstore.files.locales import local_readings
+from kgstore.files.locales import local_readings, may_be_thousands
 from kgstore.files.marks import NO_VALUES
 from kgstore.properties import Value, value_of
 
@@ -55,9 +55,12 @@ _LOOKS: tuple[tuple[re.Pattern[str], _Reader], ...] = (
 
 
 def typed_column(
-    title: str, texts: Sequence[str], notes: list[str] | None = None
+    title: str, texts: Sequence[str], notes: list[str] | None = None, marks: str = ""
 ) -> tuple[str, list[Value | None]]:
-    """A column's name without any `:type`, and its values. `notes` is told of any doubt."""
+    """A column's name without any `:type`, and its values. `notes` is told of any doubt.
+
+    `marks` are the decimal marks that its file may use, if anything shows that.
+    """
     declared = _DECLARED.fullmatch(title)
     if declared and declared[2].lower() in _READERS and declared[1] not in _VOCABULARIES:
         kind, listed = declared[2], declared[3] or declared[4]
@@ -66,14 +69,15 @@ def typed_column(
             for text in texts
         )
         return declared[1], [*map(value_of, values)]
-    distinct = {text for text in set(texts) if len(text) > 8 or text.lower() not in NO_VALUES}
-    for look, read in _LOOKS if distinct else ():
+    distinct = given_values(texts)
+    plain = distinct and not ("," in marks and may_be_thousands(distinct))
+    for look, read in _LOOKS if plain else ():
         with suppress(ValueError, RecursionError):
             if all(map(look.fullmatch, distinct)):
                 found = {text: value_of(read(text)) for text in distinct}
                 versions = read is float and _are_versions(distinct)
                 return title, [*map(value_of if versions else found.get, texts)]
-    readings = local_readings(distinct)
+    readings = local_readings(distinct, marks)
     if len(readings) == 1:
         decimals = any(isinstance(value, float) for value in readings[0].values())
         local = map(readings[0].get, texts)
@@ -86,6 +90,10 @@ def typed_column(
             "those ways to have it compared as a number or a date"
         )
     return title, [*map(value_of, texts)]
+
+
+def given_values(texts: Sequence[str]) -> set[str]:
+    return {text for text in set(texts) if len(text) > 8 or text.lower() not in NO_VALUES}
 
 
 def typed(text: str, kind: str) -> Value | None:
