@@ -1,6 +1,6 @@
 """The default predictor's filtered test MRR, beside its embedding alone and its rules alone.
 
-python benchmarks/ranking.py codex-s wn18rr fb15k-237
+python benchmarks/ranking.py codex-s wn18rr fb15k-237 wn11 wn18rr:nbfnet wn18rr:with-nbfnet
 """
 
 import sys
@@ -13,11 +13,18 @@ from harness import PeakMemory, load, record, split_file
 from kgstore.files import read_triples
 from kgstore.models.evaluation.classification import classify
 from kgstore.models.evaluation.ranking import Metrics, ScoreAll, rank_triples
+from kgstore.models.pipeline.classifier import fit_classifier
 from kgstore.models.pipeline.features import QueryBatch, Signals
 from kgstore.models.pipeline.fitting import fit_predictor
 from kgstore.models.training.options import Training, TrainingJob
 from kgstore.service.training import validation_facts
 from kgstore.threads import thread_count
+
+VARIANTS = {
+    "": Training(),
+    "nbfnet": Training("nbfnet"),
+    "with-nbfnet": Training(ensemble=("nbfnet",)),
+}
 
 
 def rules_alone(signals: Signals) -> ScoreAll:
@@ -35,20 +42,19 @@ def rules_alone(signals: Signals) -> ScoreAll:
     return score_all
 
 
-def measure(name: str) -> dict[str, object]:
+def measure(name: str, variant: str = "") -> dict[str, object]:
     data, start = load(name), perf_counter()
     graph, test = data.graph, data.graph.encode(data.test)
     valid = validation_facts(graph, data.valid)
     with PeakMemory() as memory:
-        predictor = fit_predictor(graph, valid, job := TrainingJob(Training()))
+        predictor = fit_predictor(graph, valid, job := TrainingJob(VARIANTS[variant]))
     known = graph.with_triples(np.concatenate([graph.triples, valid]))
     result = {"seconds": round(perf_counter() - start), "gigabytes": memory.gigabytes}
     result["threads"] = thread_count()
-    for method, score_all in (
-        ("fused", predictor.rank_all),
-        ("embedding", predictor.scorer.rank_all),
-        ("rules", rules_alone(predictor.signals)),
-    ):
+    members = predictor.signals.members
+    methods = {"fused": predictor.rank_all} if predictor.ranker else {}
+    methods |= {key: own.scorer.rank_all for key, own in members.items() if own.scorer}
+    for method, score_all in (methods | {"rules": rules_alone(predictor.signals)}).items():
         start, ranks = perf_counter(), rank_triples(score_all, test, known, predictor.scorer.device)
         figures = Metrics.of(ranks.filtered).flat() | {"seconds": perf_counter() - start}
         figures["mrr_seen"] = Metrics.of(ranks.filtered[:, ranks.seen]).mrr
@@ -58,11 +64,12 @@ def measure(name: str) -> dict[str, object]:
             graph.encode(read_triples(split_file(name, f"{part}_negatives")))
             for part in ("test", "valid")
         )
-        found = classify(predictor.plausibility, test, false, valid, valid_false)
-        result["accuracy"] = round(found.accuracy, 4)
+        judge = fit_classifier(predictor, valid, valid_false[valid_false.min(1) >= 0])
+        found = classify(judge, test, false, valid, valid_false)
+        result |= {key: round(getattr(found, key), 4) for key in ("accuracy", "accuracy_seen")}
     return result | {"stages": {stage: round(spent, 1) for stage, spent in job.seconds.items()}}
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:]:
-        record("ranking", {name: measure(name)})
+        record("ranking", {name: measure(*name.split(":"))})

@@ -61,7 +61,8 @@ def evaluate(
         false = false if negatives is not None else draw_negatives(known, tested, seed)
         if valid_negatives is None:
             held_false = draw_negatives(known, held, seed + 1)
-        found: Classification = classify(judged.plausibility, tested, false, held, held_false)
+        judge = judged.classifier(held, held_false)
+        found: Classification = classify(judge, tested, false, held, held_false)
         return result | vars(found)
     ranks = rank_triples(judged.rank_all, tested, known, model.scorer.device)
     return result | {

@@ -15,8 +15,10 @@ from kgstore.graph import Graph
 from kgstore.models.archive import from_bytes, to_bytes
 from kgstore.models.pipeline import fitting
 from kgstore.models.pipeline.audit import OURS, Trial, audit
-from kgstore.models.pipeline.config import PipelineConfig, SplitConfig
+from kgstore.models.pipeline.classifier import fit_classifier
+from kgstore.models.pipeline.config import ClassifierConfig, PipelineConfig, SplitConfig
 from kgstore.models.pipeline.exclusions import Exclusions
+from kgstore.models.pipeline.features import Signals
 from kgstore.models.pipeline.persistence import pack, unpack
 from kgstore.models.pipeline.splits import AUDIT_FOLD, folds, hold_out
 from kgstore.models.signals.schema import Schema, Violation
@@ -60,6 +62,18 @@ def test_the_audit_shows_what_composed_relations_add():
     (composed,) = (own for own in report.signals if own.signal == "composed")
     assert composed.alone <= composed.proposed <= report.retrieved and composed.proposed
     assert sum(own.weight for own in report.signals) == pytest.approx(1)
+
+
+def test_labelled_triples_teach_the_classifier_and_too_few_do_not():
+    """These labels call a person's own country false, which no score of the model does."""
+    predictor = fitted()[1]
+    graph, config = predictor.graph, replace(CONFIG, classifier=ClassifierConfig(min_examples=50))
+    false = graph.encode(HIDDEN)
+    true = graph.encode([(h, r, f"country{(int(t[-1]) + 1) % 8}") for h, r, t in HIDDEN])
+    assert fit_classifier(predictor, true, false) == predictor.plausibility
+    signals = Signals.load(predictor.signals.save(), graph, config, predictor.scorer.device)
+    judge = fit_classifier(replace(predictor, signals=signals), *np.tile([true, false], (1, 2, 1)))
+    assert (judge(true) > 0).mean() > 0.9 and (judge(false) < 0).mean() > 0.9
 
 
 def test_the_list_holds_nothing_impossible_and_one_answer_where_one_is_allowed():

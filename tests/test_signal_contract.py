@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -121,7 +122,7 @@ def test_a_hidden_fact_is_never_its_own_evidence(name):
     signal = signals().over(visible).members[name]
     for findings in signal.evidence(as_edges(hidden)):
         for steps, entities in (walk for finding in findings for walk in finding.walks):
-            walked = np.column_stack([entities[:-1], steps, entities[1:]])
+            walked = np.column_stack([entities[:-1], steps, entities[1:]]).astype(int)
             assert visible.contains(as_triples(walked)).all()
 
 
@@ -138,6 +139,7 @@ def test_it_is_fitted_on_no_fact_that_is_hidden_from_it(name):
 
 
 @cache
+@patch("kgstore.models.gnn.nbfnet.TRAINING_QUERIES", 300)
 def fitted_with(count):
     """These are too few to stop training by."""
     job = TrainingJob(replace(TRAINING, ensemble=("complex", "nbfnet"), properties=False))

@@ -8,6 +8,8 @@ from torch import Tensor
 
 from kgstore.adjacency import Ints
 from kgstore.graph import Graph
+from kgstore.models.evaluation.classification import Judge
+from kgstore.models.pipeline.classifier import fit_classifier
 from kgstore.models.pipeline.composed_relation import ComposedRelation
 from kgstore.models.pipeline.predictor import Predictor
 from kgstore.records import Triple
@@ -39,14 +41,21 @@ class Combined:
             scores[rows] = own(heads[rows], steps[rows] % 2 if composed else steps[rows])
         return scores
 
-    def plausibility(self, triples: Ints) -> np.ndarray:
-        scores = np.empty(len(triples))
-        for composed, rows in self._parts(triples[:, 1]):
-            own = triples[rows]
-            scores[rows] = (
-                composed.scores(own[:, ::2]) if composed else self._predictor.plausibility(own)
-            )
-        return scores
+    def classifier(self, true: Ints, false: Ints) -> Judge:
+        """A score for each triple, which may learn from these validation triples."""
+        usable = (
+            own[(own.min(1) >= 0) & ~np.isin(own[:, 1], [*self._composed])] for own in (true, false)
+        )
+        plain = fit_classifier(self._predictor, *usable)
+
+        def judge(triples: Ints) -> np.ndarray:
+            scores = np.empty(len(triples))
+            for composed, rows in self._parts(triples[:, 1]):
+                own = triples[rows]
+                scores[rows] = composed.scores(own[:, ::2]) if composed else plain(own)
+            return scores
+
+        return judge
 
     def _parts(self, relations: Ints) -> list[tuple[ComposedRelation | None, Ints]]:
         keys = np.where(np.isin(relations, [*self._composed]), relations, -1)

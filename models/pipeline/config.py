@@ -217,6 +217,12 @@ class LabelShiftConfig:
 
 
 @dataclass(frozen=True)
+class ClassifierConfig:
+    min_examples: int = 500  # true triples, and false ones. From fewer, trees learn mostly noise
+    trees: TreeConfig = _QUICKER_TREES
+
+
+@dataclass(frozen=True)
 class PipelineConfig:
     effort: EffortConfig = EffortConfig()
     splits: SplitConfig = SplitConfig()
@@ -228,6 +234,7 @@ class PipelineConfig:
     calibration: CalibrationConfig = CalibrationConfig()
     doubt: DoubtConfig = DoubtConfig()
     label_shift: LabelShiftConfig = LabelShiftConfig()
+    classifier: ClassifierConfig = ClassifierConfig()
     prior_floor: float = 1e-7  # the chance of an answer that no signal believes in
     convincing: float = 0.1  # with no reason this strong, the fallback's evidence is shown too
     # By signal, the fields of its own config. Those that are left out keep their defaults.

@@ -43,9 +43,9 @@ class Signals:
         device = choose_device(budget.job.training.device)
         if earlier is None:
             suited = [kind for kind in SIGNALS if kind.suits(budget.job.training)]
-            return cls._build(graph, config, device, suited, lambda k, c: k.fit(c, budget))
+            return cls.build(graph, config, device, suited, lambda k, c: k.fit(c, budget))
         kinds, own = map(type, earlier.members.values()), earlier.members
-        return cls._build(graph, config, device, kinds, lambda k, c: own[k.name].refit(c, budget))
+        return cls.build(graph, config, device, kinds, lambda k, c: own[k.name].refit(c, budget))
 
     def save(self) -> Archive:
         parts = {name: signal.save() for name, signal in self.members.items()}
@@ -60,7 +60,7 @@ class Signals:
         if unknown := sorted(parts.keys() - known.keys()):
             raise KgstoreError(f"The model uses the signal {unknown[0]!r}. Upgrade kgstore.")
         kinds = (known[name] for name in parts)
-        signals = cls._build(graph, config, device, kinds, lambda k, c: k.load(c, parts[k.name]))
+        signals = cls.build(graph, config, device, kinds, lambda k, c: k.load(c, parts[k.name]))
         if changed := sorted(saved.document["columns"].items() - signals._versions().items()):
             raise KgstoreError(
                 f"The model reads {changed[0][0]!r}, which means something else in this version of "
@@ -131,7 +131,7 @@ class Signals:
         return {column.name: column.version for column in self.columns}
 
     @classmethod
-    def _build(
+    def build(
         cls,
         graph: Graph,
         config: PipelineConfig,
