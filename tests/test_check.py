@@ -55,9 +55,7 @@ def test_errors_come_first_with_their_corrections():
 @pytest.mark.slow
 def test_a_fact_that_nothing_predicts_is_not_doubted():
     assert all(own.doubt < 0.25 for own in suspects() if own.relation == "likes")
-    # In a random graph, a query's further answers look like errors that were added to it.
-    doubts = np.array([own.doubt for own in checked(Graph.from_facts(random_facts(200, 3, 900)))])
-    assert doubts.max() < 0.5 and (doubts >= 0.25).sum() < 9  # 1% of the facts
+    assert all(own.doubt < 0.25 for own in checked(Graph.from_facts(random_facts(200, 3, 900))))
 
 
 @pytest.mark.slow

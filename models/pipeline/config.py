@@ -193,7 +193,7 @@ class DoubtConfig:
     trees: TreeConfig = _DOUBT_TREES
     first_trees: TreeConfig = _FIRST_DOUBT_TREES
     shares: CompletenessConfig = _WRONG_SHARES
-    tail_power: float = 2  # true facts that look wrong are about the overlap to this power
+    tail_power: float = 2  # true facts that look wrong are about the overlap's odds to this power
     regularity: float = 0.8  # a fact is an exception if it breaks a pattern that is this strong
     most_mild_errors: float = 0.05  # of a relation's facts. Any more exceptions are real ones
     displacing: float = 0.8  # of its doubt: with less from errors in a fact's place, it is an extra

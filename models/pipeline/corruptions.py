@@ -23,6 +23,7 @@ def displaced(facts: Ints, known: Graph, random: np.random.Generator) -> Ints:
     The other way gives someone a second birthplace, which is the blatant error of an added fact.
     """
     shares = single_shares(known)
+    shares[shares < 0.5] = 0  # an end that usually has company is no lone answer
     backwards = (1 + shares[1::2] - shares[::2]) / 2
     edges = _from_either_end(facts, random, backwards[facts[:, 1]])
     return _with_other_answers(edges, known, random)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgstore.adjacency import Bools, Doubles, Floats, Ints
-from kgstore.logistic import Labels, chance, platt_scaling
+from kgstore.logistic import Labels, chance, log_odds, platt_scaling
 from kgstore.models.pipeline.boosting import apply_folds, cross_fit
 from kgstore.models.pipeline.completeness import ODDS, TINY, Tally, posterior
 from kgstore.models.pipeline.config import (
@@ -70,7 +70,7 @@ def doubts(
     shares = _wrong_shares(relations, learned, wrong, per_fact, config.doubt.shares)
     # The less that tells a relation's facts from corruptions, the more true ones look wrong.
     overlaps = _overlaps(relations, learned, wrong, count, config.doubt.shares.most_odds)
-    errors = shares / (shares + overlaps**config.doubt.tail_power)
+    errors = shares / (shares + np.exp(config.doubt.tail_power * log_odds(overlaps)))
     unlabelled, deviations = shares / (shares + per_fact), config.calibration.scaling
     labels = Labels(wrong, unlabelled[relations])
     if unlabelled[relations[wrong]].mean() > config.doubt.least_unlabelled:
