@@ -62,6 +62,14 @@ def test_its_strongest_path_is_the_one_that_it_follows():
     assert [path and path[0] for path in found] == [chain] * len(HIDDEN) + [None]
 
 
+@pytest.mark.parametrize("facts", [[("a", "in", "a")], [("a", "in", "b")]])
+def test_it_answers_where_a_subgraph_has_no_facts(facts):
+    graph = Graph.from_facts(facts).renumbered(["alone"], GRAPH.relations)
+    (network := trained()).observe(graph)
+    assert network.score_all(torch.tensor([0]), torch.tensor([0])).isfinite().all()
+    assert strongest_paths(network, np.array([[0, 0, 0], [0, 0, 1]])) == [None, None]
+
+
 def test_the_gpu_s_way_of_passing_messages_equals_dgl_s(monkeypatch):
     def gradients():
         network = new_scorer("nbfnet", GRAPH)

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from kgstore.adjacency import Ints, answer_counts, answers, inverse_path
 from kgstore.graph import Graph
-from kgstore.models.composers.propagation import Hop, PathGraph, whole_hop
+from kgstore.models.composers.propagation import PathGraph, whole_hop
 from kgstore.models.embeddings.base import Scorer
 from kgstore.models.embeddings.scoring import score_queries, top_k
 from kgstore.models.gnn.diffusion import DiffusionSettings, Links
@@ -62,7 +62,7 @@ class BridgedPath:
         walked = torch.zeros_like(crossed)
         walked[np.arange(len(heads)), heads] = 1
         for step in path:
-            hop: Hop = self._hop(step)
+            hop = self._hop(step)
             crossed = hop.forward(crossed.T.contiguous()).T + self._predicted(walked, step)
             walked = hop.forward(walked.T.contiguous()).T
         return crossed

@@ -81,18 +81,15 @@ class NBFNet(Scorer[NBFNetSettings]):
     def run(
         self, queries: Ints, subgraphs: Subgraphs, weights: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        batch = {
-            name: to_device(x, self.device) for name, x in as_batch(queries, subgraphs).items()
-        }
-        return self.forward(batch, weights)
+        batch = as_batch(queries, subgraphs)
+        return self.forward({name: to_device(x, self.device) for name, x in batch.items()}, weights)
 
     def forward(self, batch: Batch, weights: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Logits for each node, and for each query's outside. `weights` scale the edges."""
         queries, features = self.queries[batch["steps"]], batch["features"]
         edges = _Edges(batch)
-        states = boundary = self.describe(features / FEATURE_SCALE).index_add(
-            0, batch["heads"], queries
-        )
+        described = self.describe(features / FEATURE_SCALE)
+        states = boundary = described.index_add(0, batch["heads"], queries)
         for layer in self.layers:
             states = layer(states, boundary, queries, edges, weights)
         hidden = self.read(torch.cat([states, features], 1))

@@ -67,7 +67,7 @@ class Diffusion(Signal[DiffusionConfig]):
         for step in np.unique(queries[:, 1]).tolist():
             own = edges[:, 1] == step
             barred[own] |= self.context.schema.wrong_answers(step)[edges[own, 2]]
-        order = np.lexsort([-masses, rows])
+        order = np.lexsort((-masses, rows))
         order = order[~barred[order]]
         best = order[places_in_groups(rows[order]) < k]
         return rows[best], edges[best, 2], masses[best]
