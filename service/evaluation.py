@@ -58,6 +58,9 @@ def evaluate(
     if classification or negatives is not None or valid_negatives is not None:
         if not len(held):
             raise KgstoreError("Classification chooses its thresholds on --valid. Give that file.")
+        if (in_graph := judged.graph.contains(held) & (held.min(1) >= 0)).any():
+            log.warning("Left out %d validation triples that are in the graph.", in_graph.sum())
+            held = held[~in_graph]
         false = false if negatives is not None else draw_negatives(known, tested, seed)
         if valid_negatives is None:
             held_false = draw_negatives(known, held, seed + 1)

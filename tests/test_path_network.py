@@ -99,6 +99,7 @@ def test_the_default_model_takes_it_only_where_it_earns_its_time(facts, ranking,
     if taken:  # it trains on, with the held-out facts back
         again = Signals.fit(graph, config, replace(budget, valid=None, further=0.1), signals)
         assert again.members["nbfnet"].evidence(both_ways(graph.encode(HIDDEN)))[0]
+        assert not any(again.members["nbfnet"].evidence(both_ways(graph.triples[:20])))
 
 
 def test_one_training_serves_every_round_and_never_sees_what_they_hide(monkeypatch):

@@ -140,6 +140,8 @@ def test_evaluate_classifies_with_given_or_drawn_negatives(cli, tmp_path):
     drawn = cli.json("evaluate", *options[:4], "--classify")
     assert drawn["accuracy"] > 0.85 and drawn["count"] == len(true)
     assert one_line_error(cli("evaluate", *options[:2], "--classify"), "--valid")
+    write(tmp_path / "valid", true[1::2] + SHOWN[-3:])
+    assert "Left out 3 validation triples" in cli("evaluate", *options).stderr
 
 
 def test_unknown_names_get_the_nearest(cli):

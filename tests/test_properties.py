@@ -78,7 +78,9 @@ def test_a_column_has_the_type_that_all_its_values_have(save, title, cells, valu
     [
         ("id,pay\na,54.000", 54.0),
         ('id,pay,height\na,"54,000",1.72', 54000),
-        ('id,pay,height\na,54.000,"1,72"', 54000),
+        ('id,pay,height\na,54.000,"1,72"', "54.000"),
+        ("id;pay;rooms:string\na;54.000;1,2", "54.000"),
+        ("id;pay;version\na;1,250;3.9\nb;1;3.10", "1,250"),
         ("id;pay;height\na;54.000;1,72", 54000),
         ("id;pay;height\na;54,000;1,72", 54.0),
         ("id;pay;height\na;54.000;1.72", 54.0),
@@ -90,6 +92,7 @@ def test_a_file_s_other_numbers_say_whether_a_mark_groups_thousands(save, text, 
     found = read_facts(save(EDGES), nodes=[save(text + "\n", "n.csv")])
     assert repr(found.properties["a"]["pay"]) == repr(pay)
     assert any("stays text" in note for note in found.reports[-1].notes) == isinstance(pay, str)
+    assert found.reports[-1].notes or pay != 54000
 
 
 def test_every_format_gives_its_own_types(save, tmp_path):

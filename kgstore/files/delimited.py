@@ -43,7 +43,7 @@ class TextTable(Table):
         self._lines = chain(first, lines)
         self._dialect = find_dialect(self, first, options)
         self.format = "TSV" if self._dialect.separator == "\t" else "CSV"
-        self.decimal_marks = ".," * (self._dialect.separator == ";")
+        self.has_semicolons = self._dialect.separator == ";"
         self.top, self.comments = (self._dialect.sample(first, kind) for kind in ("", "comment"))
         if not self.top:
             for _ in self._rows():  # says what is broken, if that is why there are no rows

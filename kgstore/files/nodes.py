@@ -7,11 +7,10 @@ import pandas as pd
 
 from kgstore.files.collection import Collection
 from kgstore.files.layout import Layout
-from kgstore.files.locales import decimal_marks
 from kgstore.files.readings import content_columns
 from kgstore.files.spreadsheet import GUARD_COLUMN
 from kgstore.files.table import Table
-from kgstore.files.values import given_values, typed_column
+from kgstore.files.values import file_marks, typed_column
 from kgstore.properties import (
     MAX_NAME,
     Properties,
@@ -51,8 +50,10 @@ class NodeProperties:
             return
         found, ids, texts = self._found, pd.concat(self._ids), pd.concat(self._texts)
         exported, entities, names = self._titles[:3] == _OWN_COLUMNS, ids.tolist(), set[str]()
-        samples = (given_values(texts[at][:_SAMPLED_NODES].tolist()) for at in texts)
-        marks = decimal_marks(samples) or self._table.decimal_marks
+        samples = (
+            (self._titles[at], texts[at][:_SAMPLED_NODES].tolist()) for at in self.text_columns
+        )
+        marks = file_marks(samples, semicolons=self._table.has_semicolons)
         for at in self._columns:
             name, values = self._column(at, ids, texts, marks)
             name = (unescaped(name) if exported else name)[:MAX_NAME]

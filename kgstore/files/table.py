@@ -82,7 +82,7 @@ class Table(ABC):
     top: list[Row]
     comments: Sequence[Row] = ()  # among those. One may be the header
     has_header = False  # for certain, as its first row
-    decimal_marks = ""  # that its numbers may have, where a point cannot be taken for granted
+    has_semicolons = False  # between its fields, as where numbers have a decimal comma
     is_typed = False  # its cells are not all text, and `values` gives them as they are
 
     def __init__(self, name: str, format: str, unit: str) -> None:

@@ -2,12 +2,12 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from typing import Any
 
-from kgstore.files.locales import local_readings, may_be_thousands
+from kgstore.files.locales import decimal_marks, local_readings, may_be_thousands
 from kgstore.files.marks import NO_VALUES
 from kgstore.properties import Value, value_of
 
@@ -61,15 +61,14 @@ def typed_column(
 
     `marks` are the decimal marks that its file may use, if anything shows that.
     """
-    declared = _DECLARED.fullmatch(title)
-    if declared and declared[2].lower() in _READERS and declared[1] not in _VOCABULARIES:
+    if declared := _declared(title):
         kind, listed = declared[2], declared[3] or declared[4]
         values = (
             [typed(own, kind) for own in text.split(";")] if listed else typed(text, kind)
             for text in texts
         )
         return declared[1], [*map(value_of, values)]
-    distinct = given_values(texts)
+    distinct = _given(texts)
     plain = distinct and not ("," in marks and may_be_thousands(distinct))
     for look, read in _LOOKS if plain else ():
         with suppress(ValueError, RecursionError):
@@ -79,6 +78,10 @@ def typed_column(
                 return title, [*map(value_of if versions else found.get, texts)]
     readings = local_readings(distinct, marks)
     if len(readings) == 1:
+        if notes is not None and marks and len(local_readings(distinct)) > 1:
+            notes.append(
+                f"{title!r} is read with {marks!r} as its decimal mark, as other columns are"
+            )
         decimals = any(isinstance(value, float) for value in readings[0].values())
         local = map(readings[0].get, texts)
         return title, [float(own) if decimals and isinstance(own, int) else own for own in local]
@@ -92,7 +95,22 @@ def typed_column(
     return title, [*map(value_of, texts)]
 
 
-def given_values(texts: Sequence[str]) -> set[str]:
+def file_marks(columns: Iterable[tuple[str, Sequence[str]]], *, semicolons: bool) -> str:
+    """The decimal marks that a file may use, by the titles and values of its columns."""
+    given = (_given(texts) for title, texts in columns if not _declared(title))
+    marks = decimal_marks(own for own in given if not _are_versions(own))
+    # Without semicolons, 1,2 may as well be a list.
+    return ".," if marks == ("" if semicolons else ",") else marks
+
+
+def _declared(title: str) -> re.Match[str] | None:
+    found = _DECLARED.fullmatch(title)
+    return (
+        found if found and found[2].lower() in _READERS and found[1] not in _VOCABULARIES else None
+    )
+
+
+def _given(texts: Sequence[str]) -> set[str]:
     return {text for text in set(texts) if len(text) > 8 or text.lower() not in NO_VALUES}
 
 

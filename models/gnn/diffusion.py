@@ -1,4 +1,4 @@
-"""Personalised PageRank by DGL, at a cost that does not depend on the graph's size.
+"""Personalised PageRank by DGL, at a cost that hardly depends on the graph's size.
 
 Each source starts with a mass of 1. In each step, every entity that holds some shares it among its
 neighbours, whatever the relation. One whose messages would be tiny sends none, as in the push

@@ -30,11 +30,9 @@ def _strongest(network: NBFNet, edges: Ints) -> list[Path | None]:
     found = network.subgraphs.sample(edges[:, :2])
     tails = found.find(np.arange(len(edges)), edges[:, 2])
     importances = _importances(network, edges, found, tails)
-    rows = found.rows[found.edges[:, 0]]
-    itself = (found.edges == np.column_stack([found.heads, edges[:, 1], tails])[rows]).all(1)
     # Of several facts between two nodes, only the most important is walked.
     order = np.argsort(-importances, kind="stable")
-    order = order[(importances[order] >= LEAST_IMPORTANCE) & ~itself[order]]
+    order = order[importances[order] >= LEAST_IMPORTANCE]
     order = order[np.unique(found.edges[order, ::2], axis=0, return_index=True)[1]]
     (sources, steps, targets), shape = found.edges[order].T, 2 * (len(found.rows),)
     ends = sources.astype(np.int32), targets.astype(np.int32)

@@ -1,7 +1,7 @@
 """A small subgraph for each query, as in one-shot subgraph reasoning (Zhou et al. 2024).
 
 It holds the entities that the query's diffusion reaches, the step's commonest answers, and the
-facts among those. Its size is fixed, so the work on it does not grow with the graph.
+facts among those. Its size is fixed, so the work on it hardly grows with the graph.
 """
 
 from dataclasses import dataclass
@@ -48,6 +48,7 @@ class SubgraphSampler:
         turned: Bools = degrees[edges[:, 0]] > degrees[edges[:, 2]]
         edges[turned] = edges[turned, ::-1] ^ [0, 1, 0]
         self._facts = dgl_graph(edges[:, 0], edges[:, 2], graph.entity_count)
+        self._facts.create_formats_()  # DGL would do so when first asked, in any thread, unlocked
         self._steps = edges[:, 1]
         slots, shape = graph.adjacency, (graph.step_count, graph.entity_count)
         self._counts = matrix(

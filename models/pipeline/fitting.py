@@ -29,7 +29,7 @@ from kgstore.progress import log, stage
 from kgstore.records import Rule
 
 MIN_FACTS = 30
-BASE_MEMORY, MEMORY_PER_FACT = 10**9, 800  # bytes, besides the embedding
+BASE_MEMORY, MEMORY_PER_FACT, MEMORY_PER_ENTITY = 10**9, 800, 1024  # bytes, besides the embedding
 DEFAULTS = PipelineConfig()
 
 
@@ -44,7 +44,7 @@ def require_trainable(graph: Graph, training: Training) -> None:
     needed += sum(training_memory(model, graph, {}) for model in training.ensemble)
     require_memory(
         f"Training {training.model}",
-        needed + BASE_MEMORY + MEMORY_PER_FACT * facts,
+        needed + BASE_MEMORY + MEMORY_PER_FACT * facts + MEMORY_PER_ENTITY * graph.entity_count,
         "Use a smaller --dimension, or part of the graph (--type, --label).",
     )
 

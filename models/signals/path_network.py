@@ -130,7 +130,8 @@ class PathNetwork(Signal[PathNetworkConfig]):
             return found
         queries, rows = np.unique(edges[:, :2], axis=0, return_inverse=True)
         chances = np.exp(_Answers(self, queries).log_chances(rows, edges[:, 2]))
-        shown = np.flatnonzero(chances >= self.config.least_shown)
+        new = ~self.graph.contains(as_triples(edges))  # a fact would be its own best path
+        shown = np.flatnonzero(new & (chances >= self.config.least_shown))
         for row, path in zip(shown, strongest_paths(self.network, edges[shown]), strict=True):
             if path:
                 walks, strength = (Walk(*path),), float(chances[row])

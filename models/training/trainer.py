@@ -142,6 +142,7 @@ class Trainer:
                 "seed": self.seed,
                 "entities": graph.entity_count,
                 "relations": graph.relation_count,
+                "undirected": [*map(str, np.flatnonzero(graph.is_undirected))],
             }
             tensors = grouped("now", self._snapshot()) | {"triples": torch.tensor(graph.triples)}
             group.broadcast_job(Archive(document, tensors))

@@ -25,7 +25,8 @@ def _work(group: ProcessGroup, device: str) -> None:
     while job := group.broadcast_job():
         document = job.document
         names = ([*map(str, range(document[count]))] for count in ("entities", "relations"))
-        graph = Graph(next(names), next(names), job.tensors["triples"].numpy())
+        facts, undirected = job.tensors["triples"].numpy(), frozenset(document["undirected"])
+        graph = Graph(next(names), next(names), facts, undirected=undirected)
         kind, defaults = kinds[document["scorer"]]
         settings = replace(defaults, **document["settings"])
         scorer = kind(graph.entity_count, graph.relation_count, settings)
