@@ -32,7 +32,8 @@ def estimate(model: Model) -> Estimate:
     facts = np.bincount(model.graph.once_each(model.trained)[:, 1], minlength=len(shares))
     lacking = facts @ (shares / (1 - shares))
     share, least, most = (lacking / (lacking + facts.sum())).tolist()
-    complete = bool((shares[:, 0] < slight).all())
+    # A small relation's share may come to less than one fact.
+    complete = bool(((shares[:, 0] < slight) | ((facts * shares[:, 0]).round() == 0)).all())
     if model.training.missing is not None:
         words = f"The confidences suppose that this graph lacks {share:.1%} of its facts, as given."
     elif complete:

@@ -65,7 +65,7 @@ def test_a_second_run_replaces_the_first_and_passes_over_rejected_edges(cli, dri
 
     written = stored_candidates(driver)
     assert len(written) == 5 and best not in triples(written)
-    assert written[0]["head"] in result.stdout and "held out" in result.stdout
+    assert written[0]["head"] in result.stdout and "should be right" in result.stdout
     query = next(line for line in result.stdout.splitlines() if "MATCH" in line)
     assert len(driver.execute_query(query).records) == 5
 

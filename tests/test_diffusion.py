@@ -47,6 +47,13 @@ def test_its_columns_are_those_of_personalised_pagerank(graph):
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
+def test_an_entity_s_diffusion_does_not_depend_on_the_others_asked_with_it():
+    links = Links(graph := Graph.from_facts(random_facts(300, 2, 600)))
+    few, everyone = DiffusionSettings(reached=20), np.arange(graph.entity_count)
+    alone = [links.diffuse(everyone[[own]], few).toarray() for own in everyone]
+    np.testing.assert_array_equal(links.diffuse(everyone, few).toarray(), np.vstack(alone))
+
+
 def test_a_hub_passes_nothing_on_so_its_size_costs_nothing():
     spokes = [(f"spoke{i}", "at", "hub") for i in range(6000)]
     graph = Graph.from_facts([*spokes, ("spoke0", "near", "other")])

@@ -9,7 +9,8 @@ from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
 from kgstore.models.composers.network import Network, train_network, training_rules
 from kgstore.models.composers.operators import OPERATORS, apply_operator, distances
-from kgstore.models.scorers import new_scorer, relwalk
+from kgstore.models.embeddings import relwalk
+from kgstore.models.scorers import new_scorer
 from kgstore.models.training.trainer import Trainer
 
 GRAPH = Graph(

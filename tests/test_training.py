@@ -10,10 +10,11 @@ from world import needs_gpu, random_facts, split
 from kgstore.adjacency import both_ways
 from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
+from kgstore.models.embeddings import complex_gradient, losses
 from kgstore.models.embeddings.optimizers import RowAdagrad, update_rows_by_index
 from kgstore.models.embeddings.sampling import EdgeSampler, SharedNegatives
 from kgstore.models.evaluation.ranking import rank_triples
-from kgstore.models.scorers import complex_gradient, losses, new_scorer
+from kgstore.models.scorers import new_scorer
 from kgstore.models.training.trainer import Schedule, Trainer
 
 GRAPH = Graph.from_facts(split()[0])

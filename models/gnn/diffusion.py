@@ -56,6 +56,7 @@ class Links:
             starts, targets, order = passed.adj_tensors("csr")
             mass = passed.edata["mass"][order] if len(order) else passed.edata["mass"]
             held = sparse.csr_array((mass.numpy(), targets.numpy(), starts.numpy()), held.shape)
+            held.sort_indices()  # or ties and rounding would depend on the other sources
             total = total + held
         return strongest(total, settings.reached)
 
