@@ -80,6 +80,12 @@ class Graph:
         return np.bincount(self.triples[:, ::2].ravel(), minlength=self.entity_count)
 
     @cached_property
+    def pairs(self) -> Ints:
+        """For each fact, a number for its two entities, whichever way round."""
+        keys = np.sort(self.triples[:, ::2], axis=1) @ [self.entity_count, 1]
+        return np.unique(keys, return_inverse=True)[1]
+
+    @cached_property
     def fingerprint(self) -> str:
         text = repr((list(self.entities), list(self.relations)))
         return sha256(text.encode() + self.triples.tobytes()).hexdigest()[:16]

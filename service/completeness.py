@@ -37,9 +37,8 @@ def estimate(model: Model) -> Estimate:
     if model.training.missing is not None:
         words = f"The confidences suppose that this graph lacks {share:.1%} of its facts, as given."
     elif complete:
-        words = (
-            f"This graph looks complete: no relation seems to lack even {slight:.1%} of its facts."
-        )
+        words = f"This graph looks complete: each relation seems to lack under {slight:.1%} of its "
+        words += "facts, or none."
     else:
         count = float(f"{lacking[0]:.2g}")
         words = f"This graph seems to lack {share:.1%} of its facts, or about {count:,.0f}."

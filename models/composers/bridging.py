@@ -17,7 +17,7 @@ from kgstore.graph import Graph
 from kgstore.models.composers.propagation import PathGraph, whole_hop
 from kgstore.models.embeddings.base import Scorer
 from kgstore.models.embeddings.scoring import score_queries, top_k
-from kgstore.models.gnn.diffusion import DiffusionSettings, Links
+from kgstore.models.gnn.diffusion import DiffusionSettings, links_of
 
 JOINED_BONUS = 30.0  # to a log chance: enough to put first the answers that the path reaches
 BRIDGES = 4  # of the entities that a walk has reached, from which a step is predicted
@@ -36,7 +36,12 @@ class BridgedPath:
     ) -> None:
         """`models` predict the graph's own steps. `fitted` has a vector for the whole path."""
         self.directions = along, PathGraph(graph, inverse_path(along.path))
-        self._graph, self._links, self._models, self._fitted = graph, Links(graph), models, fitted
+        self._graph, self._links, self._models, self._fitted = (
+            graph,
+            links_of(graph),
+            models,
+            fitted,
+        )
         self._hop = cache(lambda step: whole_hop(graph, step))
 
     @torch.no_grad()

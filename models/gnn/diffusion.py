@@ -6,6 +6,7 @@ method of Andersen, Chung and Lang (2006), so a step sends at most 1 / `least_me
 """
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -59,6 +60,14 @@ class Links:
             held.sort_indices()  # or ties and rounding would depend on the other sources
             total = total + held
         return strongest(total, settings.reached)
+
+
+_LINKS = WeakKeyDictionary[Graph, Links]()
+
+
+def links_of(graph: Graph) -> Links:
+    """Built once, for everything that diffuses over this graph."""
+    return _LINKS.get(graph) or _LINKS.setdefault(graph, Links(graph))
 
 
 def _weighted(rows: Matrix, kind: str) -> DglGraph:

@@ -49,9 +49,8 @@ class FoldSampler:
     def _hide(self, turn: int) -> tuple[Ints, SubgraphSampler]:
         """A fold's batches of (head, step, tail) rows, and the graph without it."""
         graph, (epoch, fold) = self._graph, divmod(turn, FOLDS)
-        random, count = np.random.default_rng([self._seed, epoch]), len(graph.triples)
-        keys = np.sort(graph.triples[:, ::2], axis=1) @ [graph.entity_count, 1]
-        pairs = np.unique(keys, return_inverse=True)[1]
+        random, pairs = np.random.default_rng([self._seed, epoch]), graph.pairs
+        count = len(pairs)
         # Half the pairs lose all their facts at once, or it would only learn to copy a twin.
         together = (random.random(count) < 0.5)[pairs] | graph.is_undirected[graph.triples[:, 1]]
         places = np.where(together, random.permutation(count)[pairs], random.permutation(count))

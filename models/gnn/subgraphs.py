@@ -13,7 +13,7 @@ import torch
 from kgstore.adjacency import Bools, Floats, Ints, answer_counts, as_edges, places_in_groups
 from kgstore.engine.sparse_rows import matrix, strongest
 from kgstore.graph import Graph
-from kgstore.models.gnn.diffusion import DiffusionSettings, Links
+from kgstore.models.gnn.diffusion import DiffusionSettings, links_of
 from kgstore.models.graphs import dgl_graph
 
 NODE_FEATURES = ("mass", "degree", "as_answer", "as_head")
@@ -42,7 +42,7 @@ class Subgraphs(NamedTuple):
 
 class SubgraphSampler:
     def __init__(self, graph: Graph, settings: SubgraphSettings) -> None:
-        self.graph, self._settings, self._links = graph, settings, Links(graph)
+        self.graph, self._settings, self._links = graph, settings, links_of(graph)
         # Each fact leaves its end of lower degree, so that a hub's own edges are never listed.
         edges, degrees = as_edges(graph.triples), self._links.degrees
         turned: Bools = degrees[edges[:, 0]] > degrees[edges[:, 2]]

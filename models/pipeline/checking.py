@@ -74,19 +74,22 @@ def check_facts(graph: Graph, job: TrainingJob, config: PipelineConfig = DEFAULT
                     asked = graph, split, rows & once, wanted // parts + 1, random
                     found.append(_describe(head, seen, *asked))
     assert signals is not None
-    facts, *kinds = map(HeldOutEdges.joined, zip(*found, strict=True))
+    facts, *described = map(HeldOutEdges.joined, zip(*found, strict=True))
+    kinds = dict(zip(CORRUPTIONS, described, strict=True))
+    # Where a graph has errors at both ends and they look alike, each end's share is only half.
+    either = HeldOutEdges.joined([kinds[end].every_other() for end in ("tail", "head")])
     with stage("calibrating", job.seconds):
         fitting = [*head.directions, 0, -1], config, training.seed, deadline
-        by_kind = np.column_stack([doubts(facts, kind, *fitting) for kind in kinds])
+        by_kind = np.column_stack([doubts(facts, kind, *fitting) for kind in (*described, either)])
     # The kinds may look alike, and then their sum would count one error twice.
-    doubt, in_place = by_kind.max(1), [kind.in_place for kind in CORRUPTIONS.values()]
-    doubt = np.maximum(doubt, exceptions := doubts_of_exceptions(facts, kinds[0], own))
+    doubt = np.maximum(by_kind.max(1), exceptions := doubts_of_exceptions(facts, either, own))
+    in_place = [*(kind.in_place for kind in CORRUPTIONS.values()), True]
     displacing = np.maximum(by_kind[:, in_place].max(1), exceptions) >= own.displacing * doubt
     rows = np.searchsorted(graph.keys(graph.triples), graph.keys(facts.triples))
     backed = facts.features[:, SUMMARIES.index("precision")] >= config.convincing
     doubt *= config.confidence.ceiling
-    described = doubt, displacing, split.lone[rows], backed, split.folds[rows]
-    return Checked(graph, facts.triples, *described, saved, signals.properties, job, config)
+    by_fact = doubt, displacing, split.lone[rows], backed, split.folds[rows]
+    return Checked(graph, facts.triples, *by_fact, saved, signals.properties, job, config)
 
 
 def _plan(graph: Graph, job: TrainingJob, config: PipelineConfig) -> tuple[int, Budget]:

@@ -24,6 +24,8 @@ ODDS = np.exp(GRID)
 WRONG = np.arange(-9, 9, STEP)  # the log of the wrong edges for each held-out fact
 # A list is cut where it has found these shares of the held-out facts, as log odds.
 RECALLS = np.arange(-6, 4)
+# Wrong edges for each missing one where a plateau ends. With any more, it would be no plateau.
+KNEES = np.linspace(0, 1, 5)
 LIKELIEST, LEAST, MOST = 0.5, 0.05, 0.95  # the quantiles that are reported
 TINY = 1e-12
 
@@ -96,8 +98,9 @@ def _odds(tally: Tally, held_out: float, limited: Bools, config: CompletenessCon
     likelihoods, fixed = _likelihoods(tally, held_out, config), limited.repeat(2)[:, None]
     together, evidence = _pooled(likelihoods, config)
     # A database may enforce its limited relations, which are then complete whatever the rest lack.
+    # That and its opposite start at even odds.
     apart, other = _pooled(np.where(fixed, likelihoods[:, :1], likelihoods), config)
-    enforced = chance(np.array(other - evidence + np.log(config.enforced_odds))) * ~fixed
+    enforced = chance(np.array(other - evidence)) * ~fixed
     below = (enforced * apart + (1 - enforced) * together).cumsum(1)
     quantiles = LIKELIEST, LEAST, MOST, config.allowed_quantile
     return np.column_stack([ODDS[(below >= quantile).argmax(1)] for quantile in quantiles])
@@ -141,9 +144,9 @@ def _evidence(
             top = held_out[recalls <= end], others[recalls <= end]
             curves = np.exp(levels + slopes * (recalls[recalls <= end] - end))
             rising = _log_likelihood(*top, curves)
-            knee = np.exp(config.knee_slope * (recalls[recalls <= end] - end))
-            bent = ratios[:, None] * (1 + np.multiply.outer(config.knees, knee))[:, None]
-            flat = logsumexp(_log_likelihood(*top, bent), 0, b=1 / len(config.knees))
+            knee = np.exp(slopes.max() * (recalls[recalls <= end] - end))
+            bent = ratios[:, None] * (1 + np.multiply.outer(KNEES, knee))[:, None]
+            flat = logsumexp(_log_likelihood(*top, bent), 0, b=1 / len(KNEES))
             flat[config.most_odds < ODDS] = -np.inf
             factor = min(flat.max() - logsumexp(rising, b=1 / rising.size), config.most_evidence)
             prior = np.log(config.plateau_odds / len(config.plateau_recalls))

@@ -138,12 +138,9 @@ class CompletenessConfig:
     kinds_differ: float = 0.2  # the chance that linked and unlinked pairs lack different shares
     own_shares: tuple[float, ...] = (0.01, 0.1, 0.3)  # of the relations, unlike the graph
     spreads: tuple[float, ...] = (0.1, 0.3, 0.7)  # of the others' log odds around the graph's
-    enforced_odds: float = 1  # that relations like foreign keys lack nothing, whatever others lack
     with_exceptions: float = 0.5  # the chance that even a relation's surest rule has exceptions...
     most_exceptions: float = 0.01  # ...up to this many for each fact
     plateau_recalls: tuple[float, ...] = (0.5, 0.73, 0.88)  # a shorter flat top is only noise
-    knees: tuple[float, ...] = (0, 0.3, 1)  # wrong edges for each missing one, where it ends...
-    knee_slope: float = 2  # ...which set in as quickly as they do in any list
     plateau_odds: float = 0.3  # that a list starts with one, before it is seen
     most_evidence: float = 12  # one plateau's log Bayes factor, as no list fits a model exactly
     # Any other list has ever more wrong edges for each held-out fact.
@@ -193,7 +190,6 @@ class DoubtConfig:
     trees: TreeConfig = _DOUBT_TREES
     first_trees: TreeConfig = _FIRST_DOUBT_TREES
     shares: CompletenessConfig = _WRONG_SHARES
-    tail_power: float = 2  # true facts that look wrong are about the overlap's odds to this power
     regularity: float = 0.8  # a fact is an exception if it breaks a pattern that is this strong
     most_mild_errors: float = 0.05  # of a relation's facts. Any more exceptions are real ones
     displacing: float = 0.8  # of its doubt: with less from errors in a fact's place, it is an extra

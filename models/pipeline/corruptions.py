@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgstore.adjacency import Doubles, Ints, as_triples, both_ways
-from kgstore.cardinality import single_shares
+from kgstore.adjacency import Ints, as_edges, as_triples, both_ways, inverse_edges
 from kgstore.graph import Graph
 
 REDRAWS = 8  # after which a fact that only turns into other facts goes without
@@ -17,16 +16,14 @@ def rewired(facts: Ints, known: Graph, random: np.random.Generator) -> Ints:
     return _with_other_answers(_from_either_end(facts, random), known, random)
 
 
-def displaced(facts: Ints, known: Graph, random: np.random.Generator) -> Ints:
-    """Rewired, mostly at the end that is a lone answer: a person's birthplace, not the person.
+def wrong_tail(facts: Ints, known: Graph, random: np.random.Generator) -> Ints:
+    """Rewired at the tail. For a birthplace, that leaves a person with one answer, a wrong one."""
+    return _with_other_answers(as_edges(facts), known, random)
 
-    The other way gives someone a second birthplace, which is the blatant error of an added fact.
-    """
-    shares = single_shares(known)
-    shares[shares < 0.5] = 0  # an end that usually has company is no lone answer
-    backwards = (1 + shares[1::2] - shares[::2]) / 2
-    edges = _from_either_end(facts, random, backwards[facts[:, 1]])
-    return _with_other_answers(edges, known, random)
+
+def wrong_head(facts: Ints, known: Graph, random: np.random.Generator) -> Ints:
+    """Rewired at the head. For a birthplace, that gives someone a second."""
+    return _with_other_answers(inverse_edges(as_edges(facts)), known, random)
 
 
 def stray(facts: Ints, known: Graph, random: np.random.Generator) -> Ints:
@@ -53,7 +50,8 @@ class Corruption(NamedTuple):
 
 
 CORRUPTIONS = {
-    "displaced": Corruption(displaced, in_place=True),
+    "tail": Corruption(wrong_tail, in_place=True),
+    "head": Corruption(wrong_head, in_place=True),
     "added": Corruption(rewired, in_place=False),
     "stray": Corruption(stray, in_place=True),
     "reversed": Corruption(turned, in_place=True),
@@ -77,13 +75,7 @@ def _unknown(triples: Ints, known: Graph) -> Ints:
     return triples.compress(~known.contains(triples), 0)
 
 
-def _from_either_end(
-    facts: Ints, random: np.random.Generator, chances: Doubles | None = None
-) -> Ints:
-    """`chances` are those of asking each fact from its tail. By default they are even."""
-    count = len(facts)
-    backwards = (
-        random.integers(2, size=count) if chances is None else random.random(count) < chances
-    )
+def _from_either_end(facts: Ints, random: np.random.Generator) -> Ints:
+    backwards = random.integers(2, size=len(facts))
     edges: Ints = both_ways(facts)[np.arange(len(facts)) + len(facts) * backwards]
     return edges

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from kgstore.adjacency import Bools, Doubles, Floats, Ints
-from kgstore.logistic import Labels, chance, log_odds, platt_scaling
+from kgstore.logistic import Labels, chance, platt_scaling
 from kgstore.models.pipeline.boosting import apply_folds, cross_fit
 from kgstore.models.pipeline.completeness import ODDS, TINY, Tally, posterior
 from kgstore.models.pipeline.config import (
@@ -32,6 +33,9 @@ class HeldOutEdges(NamedTuple):
     @property
     def folds(self) -> Ints:
         return fitting_folds(self.triples)
+
+    def every_other(self) -> "HeldOutEdges":
+        return HeldOutEdges(self.triples[::2], self.features[::2])
 
     @staticmethod
     def joined(parts: Sequence["HeldOutEdges"]) -> "HeldOutEdges":
@@ -69,8 +73,8 @@ def doubts(
     learned, own = scores(config.doubt.first_trees, Labels(wrong))
     shares = _wrong_shares(relations, learned, wrong, per_fact, config.doubt.shares)
     # The less that tells a relation's facts from corruptions, the more true ones look wrong.
-    overlaps = _overlaps(relations, learned, wrong, count, config.doubt.shares.most_odds)
-    errors = shares / (shares + np.exp(config.doubt.tail_power * log_odds(overlaps)))
+    lookalikes = _lookalikes(relations, learned, wrong, count, config.doubt.shares.most_odds)
+    errors = shares / (shares + lookalikes)
     unlabelled, deviations = shares / (shares + per_fact), config.calibration.scaling
     labels = Labels(wrong, unlabelled[relations])
     if unlabelled[relations[wrong]].mean() > config.doubt.least_unlabelled:
@@ -112,13 +116,16 @@ def _wrong_shares(
     return shares
 
 
-def _overlaps(relations: Ints, scores: Doubles, wrong: Bools, count: int, most: float) -> Doubles:
-    """By relation, the share of corruptions that look as good as its ordinary facts.
+def _lookalikes(relations: Ints, scores: Doubles, wrong: Bools, count: int, most: float) -> Doubles:
+    """By relation, the share of errors that true facts would seem to hold.
 
-    The worst facts, up to the share `most`, are set aside, since they may be errors.
+    The worst facts, up to the share `most`, may be errors. So how far the facts lie from the
+    corruptions is measured just short of those, and a binormal ROC curve (Green and Swets 1966)
+    gives the true facts that lie among the worse half of the corruptions.
     """
-    found = np.ones(count)
+    overlaps = np.ones(count)
     for relation in np.intersect1d(relations[wrong], relations[~wrong]):
         facts, others = (scores[own & (relations == relation)] for own in (~wrong, wrong))
-        found[relation] = np.mean(others <= np.quantile(facts, 1 - most))
-    return found
+        overlaps[relation] = np.mean(others <= np.quantile(facts, 1 - most))
+    separations = ndtri(1 - most) - ndtri(overlaps)
+    return np.asarray(2 * ndtr(-separations))

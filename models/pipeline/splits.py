@@ -54,7 +54,7 @@ class KFolds(NamedTuple):
 
 def k_folds(graph: Graph, count: int, twin_share: float, seed: int) -> KFolds:
     """Twins share a fold, as one would vouch for the other. An entity's few facts do not."""
-    random, relations, pairs = np.random.default_rng(seed), graph.triples[:, 1], _pairs(graph)
+    random, relations, pairs = np.random.default_rng(seed), graph.triples[:, 1], graph.pairs
     twinned = (_twin_shares(graph) >= twin_share) | graph.is_undirected[:-1]
     together = np.where(twinned[relations], pairs, len(pairs) + np.arange(len(pairs)))
     _, first, units, sizes = np.unique(together, True, True, True)
@@ -93,7 +93,7 @@ def hold_out(graph: Graph, share: float, seed: int, round_: int, config: SplitCo
     random = np.random.default_rng(seed)
     count, relations = len(graph.triples), graph.triples[:, 1]
     places = (random.permutation(count) + 0.5) / count
-    pairs, twinned = _pairs(graph), _twin_shares(graph)
+    pairs, twinned = graph.pairs, _twin_shares(graph)
     sizes = np.maximum(np.bincount(relations, minlength=graph.relation_count), 1)
     # A fact that is held out singly leaves its twin alone, as often as the graph does itself.
     singly = np.minimum(np.maximum(1 - twinned, config.min_lone / sizes), share / 2)
@@ -105,12 +105,6 @@ def hold_out(graph: Graph, share: float, seed: int, round_: int, config: SplitCo
         return chosen
 
     return graph.triples[due(places, singly) | due(random.random(count)[pairs], share - singly)]
-
-
-def _pairs(graph: Graph) -> Ints:
-    """For each fact, a number for its two entities, whichever way round."""
-    keys = np.sort(graph.triples[:, ::2], axis=1) @ [graph.entity_count, 1]
-    return np.unique(keys, return_inverse=True)[1]
 
 
 def _twin_shares(graph: Graph) -> np.ndarray:

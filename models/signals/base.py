@@ -219,6 +219,23 @@ class Prepared:
         return None
 
 
+class Proposing(Prepared):
+    """For a signal that prepares nothing. `propose` gives up to so many answers to each query."""
+
+    def __init__(self, signal: Signal[Any], propose: Callable[[int], tuple[Ints, Ints]]) -> None:
+        super().__init__(signal)
+        self._propose = propose
+
+    def top_k(self, k: int, listed: tuple[Ints, Ints]) -> tuple[Ints, Ints]:
+        return self._propose(k)
+
+
+def new_answers(graph: Graph, rows: Ints, edges: Ints, scores: Floats) -> Ints:
+    """The positions of the edges that are not facts, by row and then the best first."""
+    order = np.lexsort((-scores, rows))
+    return order[~graph.contains(as_triples(edges))[order]]
+
+
 def best_conclusions(
     graph: Graph,
     search: Search,

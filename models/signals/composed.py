@@ -22,6 +22,7 @@ from kgstore.models.signals.base import (
     FeatureTable,
     Finding,
     Prepared,
+    Proposing,
     Search,
     Signal,
     SignalConfig,
@@ -95,7 +96,7 @@ class Composed(Signal[ComposedConfig]):
         return cls(context, rules, bodies)
 
     def prepare(self, queries: Ints, *, exact: bool) -> Prepared:
-        return _Proposer(self, queries)
+        return Proposing(self, lambda k: self.propose(queries, k, depth=1))
 
     def features(self, table: FeatureTable) -> np.ndarray:
         return self._margins(table.edges, self.config.depth)[0][:, None]
@@ -158,12 +159,3 @@ class Composed(Signal[ComposedConfig]):
         asked = asked[rows]
         asked[:, 1] = 2 * rules + (steps[rows] & 1)
         return rows, rules, asked
-
-
-class _Proposer(Prepared):
-    def __init__(self, composed: Composed, queries: Ints) -> None:
-        super().__init__(composed)
-        self._composed, self._queries = composed, queries
-
-    def top_k(self, k: int, listed: tuple[Ints, Ints]) -> tuple[Ints, Ints]:
-        return self._composed.propose(self._queries, k, depth=1)

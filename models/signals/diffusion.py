@@ -1,23 +1,24 @@
 """How near an edge's ends are by paths of any length and any relations."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from kgstore.adjacency import Floats, Ints, as_triples, places_in_groups
+from kgstore.adjacency import Floats, Ints, places_in_groups
 from kgstore.engine.nearness import NEARNESS, Reach, describe_nearness
 from kgstore.models.embeddings.scoring import thread_chunks
-from kgstore.models.gnn.diffusion import DiffusionSettings, Links
+from kgstore.models.gnn.diffusion import DiffusionSettings, links_of
 from kgstore.models.signals.base import (
     Column,
     Context,
     FeatureTable,
     Prepared,
+    Proposing,
     Search,
     Signal,
     SignalConfig,
     best_conclusions,
+    new_answers,
 )
 
 
@@ -44,16 +45,12 @@ class Diffusion(Signal[DiffusionConfig]):
             np.zeros(shape[0], np.int32), np.zeros(shape, np.int32), np.zeros(shape, np.float32)
         )
 
-    @cached_property
-    def links(self) -> Links:
-        return Links(self.graph)
-
     def prepare(self, queries: Ints, *, exact: bool) -> Prepared:
-        return _Proposer(self, queries)
+        return Proposing(self, lambda k: self.propose(queries, k)[:2])
 
     def features(self, table: FeatureTable) -> Floats:
-        reach = self._reach_of(table.edges[:, ::2])
-        return describe_nearness(self.graph.adjacency, reach, self.links.degrees, table.edges)
+        reach, degrees = self._reach_of(table.edges[:, ::2]), links_of(self.graph).degrees
+        return describe_nearness(self.graph.adjacency, reach, degrees, table.edges)
 
     def propose(self, queries: Ints, k: int) -> tuple[Ints, Ints, Floats]:
         """Each query's `k` new answers of the right kind with the most mass, and that mass."""
@@ -63,11 +60,11 @@ class Diffusion(Signal[DiffusionConfig]):
         rows, places = np.nonzero((masses > 0) & (entities != heads[:, None]))
         edges: Ints = np.column_stack([queries[rows], entities[rows, places]])
         masses = masses[rows, places]
-        barred = self.graph.contains(as_triples(edges))
+        barred = np.zeros(len(edges), np.bool_)
         for step in np.unique(queries[:, 1]).tolist():
             own = edges[:, 1] == step
-            barred[own] |= self.context.schema.wrong_answers(step)[edges[own, 2]]
-        order = np.lexsort((-masses, rows))
+            barred[own] = self.context.schema.wrong_answers(step)[edges[own, 2]]
+        order = new_answers(self.graph, rows, edges, masses)
         order = order[~barred[order]]
         best = order[places_in_groups(rows[order]) < k]
         return rows[best], edges[best, 2], masses[best]
@@ -81,18 +78,9 @@ class Diffusion(Signal[DiffusionConfig]):
         """With these entities' rows filled in. Two threads may fill one, with the same values."""
         reach = self._reach
         if len(new := np.unique(entities[reach.counts[entities] == 0])):
-            found = self.links.diffuse(new, self.config)
+            found = links_of(self.graph).diffuse(new, self.config)
             counts = np.diff(found.indptr)
             cells = new.repeat(counts), places_in_groups(new.repeat(counts))
             reach.entities[cells], reach.masses[cells] = found.indices, found.data
             reach.counts[new] = counts
         return reach
-
-
-class _Proposer(Prepared):
-    def __init__(self, diffusion: Diffusion, queries: Ints) -> None:
-        super().__init__(diffusion)
-        self._diffusion, self._queries = diffusion, queries
-
-    def top_k(self, k: int, listed: tuple[Ints, Ints]) -> tuple[Ints, Ints]:
-        return self._diffusion.propose(self._queries, k)[:2]

@@ -25,6 +25,7 @@ from kgstore.models.signals.base import (
     SignalConfig,
     Walk,
     best_conclusions,
+    new_answers,
 )
 from kgstore.models.signals.embedding import Embedding
 from kgstore.models.signals.trained import TrainedModel
@@ -212,8 +213,7 @@ class _Answers(Prepared):
         """The nodes that are not known answers, by query and then the likeliest first."""
         logits = self._logits
         edges = np.column_stack([self._queries[logits.rows], logits.entities])
-        order = np.lexsort((-logits.inside, logits.rows))
-        order = order[~self._graph.contains(as_triples(edges))[order]]
+        order = new_answers(self._graph, logits.rows, edges, logits.inside)
         return logits.rows[order], logits.entities[order], logits.inside[order]
 
     @cached_property
