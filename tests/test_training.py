@@ -13,6 +13,7 @@ from kgstore.graph import Graph
 from kgstore.models.embeddings import complex_gradient, losses
 from kgstore.models.embeddings.optimizers import RowAdagrad, update_rows_by_index
 from kgstore.models.embeddings.sampling import EdgeSampler, SharedNegatives
+from kgstore.models.embeddings.scoring import top_k
 from kgstore.models.evaluation.ranking import rank_triples
 from kgstore.models.scorers import new_scorer
 from kgstore.models.training.trainer import Schedule, Trainer
@@ -133,3 +134,15 @@ def test_a_cuda_step_never_waits_for_the_gpu(model):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert not torch.equal(before, trainer.scorer.entities)
+
+
+@pytest.mark.parametrize("width", [3, 40, 700])
+@pytest.mark.parametrize("k", [1, 10, 128])
+def test_the_top_answers_are_the_start_of_a_stable_sort(width, k):
+    random = np.random.default_rng(0)
+    scores = (random.normal(size=(30, width)) * np.arange(30)[:, None]).round().astype(np.float32)
+    scores[random.random(scores.shape) < np.linspace(0, 1, 30)[:, None]] = -np.inf
+    values, places = top_k(torch.from_numpy(scores), k)
+    order = np.argsort(-scores, kind="stable")[:, :k]
+    assert np.array_equal(values, np.take_along_axis(scores, order, 1))
+    assert np.array_equal(places[values > -np.inf], order[values > -np.inf])

@@ -31,6 +31,11 @@ def vectorised(function: Kernel) -> Kernel:
     return _compiled(function, fastmath=True, error_model="numpy")
 
 
+def borrowing(function: Kernel) -> Kernel:
+    """A kernel that makes no array, so it need not count references to those that it is given."""
+    return _compiled(function, _nrt=False, error_model="numpy")
+
+
 def inlined(function: Kernel) -> Kernel:
     """A small kernel that is compiled into its callers."""
     return _compiled(function, inline="always")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kgstore.adjacency import Adjacency, Floats, Ints
-from kgstore.engine.compiled import kernel, search
+from kgstore.engine.compiled import borrowing, kernel, search
 from kgstore.engine.path_rules import UNSEEN_PAIRS
 from kgstore.graph import Graph
 from kgstore.threads import in_parallel
@@ -52,7 +52,7 @@ def mine_constant_rules(graph: Graph) -> ConstantRules:
     )
 
 
-@kernel
+@borrowing
 def best_constant_rule(graph: Adjacency, rules: ConstantRules, head: int, entity: int) -> int:
     """The body of the best rule that puts the entity in the slot `head`, or -1."""
     for rule in range(rules.slot_rules[head], rules.slot_rules[head + 1] if head >= 0 else 0):

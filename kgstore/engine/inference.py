@@ -6,7 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kgstore.adjacency import Adjacency, Floats, Ints
-from kgstore.engine.compiled import edge_range, find_slot, has_edge, inlined, kernel, search
+from kgstore.engine.compiled import (
+    borrowing,
+    edge_range,
+    find_slot,
+    has_edge,
+    inlined,
+    kernel,
+    search,
+)
 from kgstore.engine.constant_rules import ConstantRules
 from kgstore.engine.path_rules import PathRules
 from kgstore.engine.walks import Body, WalkBuffers, follow
@@ -111,7 +119,7 @@ def apply_rules(
             tally[entity] = 0
 
 
-@kernel
+@borrowing
 def _tally_paths(
     graph: Adjacency,
     rules: PathRules,
@@ -150,7 +158,7 @@ def _tally_paths(
     return count
 
 
-@kernel
+@borrowing
 def _tally_constants(
     graph: Adjacency,
     back_slots: Ints,

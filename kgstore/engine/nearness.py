@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kgstore.adjacency import Adjacency, Floats, Ints
-from kgstore.engine.compiled import edge_range, inlined, kernel, search
+from kgstore.engine.compiled import borrowing, edge_range, inlined, kernel, search
 
 NEARNESS = ("mass", "reverse_mass", "overlap", "votes", "reverse_votes")
 
@@ -38,7 +38,7 @@ def _mass(reach: Reach, source: int, entity: int) -> float:
     return float(reach.masses[source, place]) if place >= 0 else 0.0
 
 
-@kernel
+@borrowing
 def _overlap(reach: Reach, degrees: Ints, one: int, other: int) -> float:
     """Where the two diffusions meet, which stands for a single one that is twice as long."""
     total, here, there = 0.0, 0, 0
@@ -50,7 +50,7 @@ def _overlap(reach: Reach, degrees: Ints, one: int, other: int) -> float:
     return total
 
 
-@kernel
+@borrowing
 def _votes(graph: Adjacency, reach: Reach, head: int, step: int, tail: int) -> float:
     """The head's mass at other entities that have this same fact."""
     (first, last), total = edge_range(graph, tail, step ^ 1), 0.0

@@ -6,7 +6,7 @@ import numpy as np
 
 from kgstore.adjacency import Adjacency, Bools, Floats, Ints, inverse_paths
 from kgstore.engine.bodies import likely_bodies
-from kgstore.engine.compiled import edge_range, find_slot, kernel
+from kgstore.engine.compiled import borrowing, edge_range, find_slot, kernel
 from kgstore.engine.walks import Body, WalkBuffers, follow
 from kgstore.graph import Graph
 from kgstore.threads import in_parallel
@@ -123,7 +123,7 @@ def _count(
     )
 
 
-@kernel
+@borrowing
 def _answers_among(graph: Adjacency, entity: int, step: int, ends: Body, marks: Bools) -> int:
     first, last = edge_range(graph, entity, step)
     for edge in range(first, last):

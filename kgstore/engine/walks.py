@@ -11,7 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kgstore.adjacency import Adjacency, Floats, Ints
-from kgstore.engine.compiled import edge_range, find_slot, has_edge, inlined, kernel, search
+from kgstore.engine.compiled import (
+    borrowing,
+    edge_range,
+    find_slot,
+    has_edge,
+    inlined,
+    search,
+)
 
 Body = NDArray[np.int32]  # three steps, padded with -1
 
@@ -56,7 +63,7 @@ def enumerate_walks(
         yield from enumerate_walks(graph, (*walk, entity), path, choose)
 
 
-@kernel
+@borrowing
 def follow(graph: Adjacency, start: int, body: Body, buffers: WalkBuffers) -> tuple[int, int, bool]:
     """Fill row 0 of `buffers`. Give the number of ends, the cost, and whether none is left out."""
     reached, tally, via, found = buffers
@@ -80,14 +87,12 @@ def follow(graph: Adjacency, start: int, body: Body, buffers: WalkBuffers) -> tu
         cost += high - low
         chance = 1 / ((last - first) * max(high - low, 1))
         for onward in range(low, high):
-            far = graph.targets[onward]
+            far = np.uint32(graph.targets[np.uint64(onward)])
             if far == start or (far == near and body[1] >= 0):
                 continue
-            if tally[level, far, 1] == 0:
-                reached[level, count], via[far] = far, near
-                count += 1
-            else:
-                via[far] = -1
+            new = tally[level, far, 1] == 0  # a branch on this would often be mispredicted
+            reached[level, count], via[far] = far, near if new else -1
+            count += new
             tally[level, far, 0] += chance
             tally[level, far, 1] += 1
     if long:
@@ -103,12 +108,11 @@ def follow(graph: Adjacency, start: int, body: Body, buffers: WalkBuffers) -> tu
             cost += 4 + high - low
             share, before = mass / max(high - low, 1), via[middle]
             for onward in range(low, high):
-                end = graph.targets[onward]
+                end = np.uint32(graph.targets[np.uint64(onward)])
                 if end == start or end == middle or end == before:  # noqa: SIM109
                     continue
-                if tally[0, end, 1] == 0:
-                    reached[0, count] = end
-                    count += 1
+                reached[0, count] = end
+                count += tally[0, end, 1] == 0
                 tally[0, end, 0] += share
                 tally[0, end, 1] += walks
     found[0] = count
@@ -119,15 +123,16 @@ def witnessing_walks(
     graph: Adjacency, start: int, end: int, bodies: Body, wanted: int
 ) -> Iterator[tuple[int, tuple[int, ...], tuple[int, ...]]]:
     """The first `wanted` bodies that join the two: each one's place, its steps and one walk."""
-    for place, near, far in witnesses(graph, start, end, bodies, wanted).tolist():
+    found = np.empty((wanted, 3), np.int64)
+    for place, near, far in found[: _witnesses(graph, start, end, bodies, found)].tolist():
         steps = tuple(step for step in bodies[place].tolist() if step >= 0)
         yield place, steps, (start, *(near, far)[: len(steps) - 1], end)
 
 
-@kernel
-def witnesses(graph: Adjacency, start: int, end: int, bodies: Body, wanted: int) -> Ints:
-    """For the first `wanted` bodies that have a walk: its place, and the entities on the way."""
-    found, count = np.empty((wanted, 3), np.int64), 0
+@borrowing
+def _witnesses(graph: Adjacency, start: int, end: int, bodies: Body, found: Ints) -> int:
+    """Fill and count rows for the first bodies that have a walk: its place, and who is between."""
+    count = 0
     for rule in range(len(bodies) if start != end else 0):
         one, two, three = bodies[rule, 0], bodies[rule, 1], bodies[rule, 2]
         near = far = -1
@@ -147,9 +152,9 @@ def witnesses(graph: Adjacency, start: int, end: int, bodies: Body, wanted: int)
                         break
         if near >= 0:
             found[count, 0], found[count, 1], found[count, 2] = rule, near, far
-            if (count := count + 1) == wanted:
+            if (count := count + 1) == len(found):
                 break
-    return found[:count]
+    return count
 
 
 @inlined
