@@ -13,7 +13,7 @@ from time import perf_counter
 import numpy as np
 import torch
 from described import WITH_NO_KEY, create, hide, northwind, stackoverflow
-from gapped import whole_graph
+from gapped import gapped, whole_graph
 from harness import PeakMemory, load, record, split_file
 from jobs import fresh_workspace, run
 from wrong_facts import triple
@@ -26,7 +26,7 @@ from kgstore.models.pipeline.audit import calibration_bins, calibration_error
 from kgstore.models.pipeline.corruptions import rewired
 from kgstore.models.pipeline.exclusions import Exclusions
 from kgstore.models.pipeline.fitting import fit_predictor
-from kgstore.models.pipeline.predictor import Predictor
+from kgstore.models.pipeline.predictor import Predictor, Scored
 from kgstore.models.training.options import Training, TrainingJob
 from kgstore.service.descriptions import with_text_vectors
 from kgstore.service.training import validation_facts
@@ -49,6 +49,11 @@ def trained(graph: Graph, valid: Ints | None = None, **options: object) -> tuple
 def mrr(score_all: object, test: Ints, known: Graph, *, tails_only: bool = False) -> float:
     ranks = rank_triples(score_all, test, known, torch.device("cpu")).filtered
     return round(Metrics.of(ranks[:1] if tails_only else ranks).mrr, 4)
+
+
+def best_edges(predictor: Predictor) -> Scored:
+    graph = predictor.graph
+    return predictor.best_edges(np.ones(graph.relation_count, np.bool_), Exclusions.none(graph))
 
 
 def calibration(confidences: np.ndarray, right: np.ndarray) -> dict[str, float]:
@@ -97,11 +102,21 @@ def wrong_links() -> dict:
 def tags(seed: int = SEED, **options: object) -> dict:
     whole = stackoverflow()
     hidden = whole.encode(hide(whole, 0.1, seed, "TAGGED"))
-    predictor, cost = trained(graph := whole.without(hidden), **options)
-    edges = predictor.best_edges(np.ones(graph.relation_count, np.bool_), Exclusions.none(graph))
-    edges = edges.reaching(None)[:1000]
+    predictor, cost = trained(whole.without(hidden), **options)
+    edges = best_edges(predictor).reaching(None)[:1000]
     listed = calibration(edges.confidences, whole.contains(edges.triples))
     return cost | listed | {"mrr": mrr(predictor.rank_all, hidden, whole, tails_only=True)}
+
+
+def later_routes(**options: object) -> dict:
+    """The best 1,000 edges of air-routes of 2018, against the routes that later releases added."""
+    case = gapped("air-routes-2018")
+    predictor, cost = trained(
+        graph := Graph.from_facts([]).extended(read_facts(case.files)), **options
+    )
+    edges = best_edges(predictor)[:1000]
+    right = np.array([edge in case.hidden for edge in graph.decode(edges.triples)])
+    return cost | calibration(edges.confidences, right)
 
 
 def newcomers() -> dict:
@@ -172,6 +187,8 @@ MEASURES = {
     "stackoverflow:structure": partial(tags, properties=False),
     "stackoverflow:newcomers": newcomers,
     "stackoverflow:tenfold": tenfold,
+    **{f"air-routes-2018:{seed}": partial(later_routes, seed=seed) for seed in (0, 1, 2)},
+    "air-routes-2018:structure": partial(later_routes, properties=False),
     "wn18rr": glosses,
     "wn18rr:encoder": partial(glosses, text_model=ENCODER),
     "noise": noise,

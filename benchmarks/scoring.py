@@ -17,7 +17,7 @@ from kgstore.models.pipeline.corruptions import rewired
 from kgstore.records import Triple
 from kgstore.service.session import Session
 
-SIZES = (10, 50_000, 200_000)  # the first shows what starting costs
+SIZES = (10, 50_000, 200_000, 400_000)  # the first shows what starting costs
 
 
 def scored(workspace: Session, rows: list[Triple]) -> tuple[np.ndarray, dict[str, float]]:

@@ -205,7 +205,6 @@ class LabelShiftConfig:
     powers: tuple[float, ...] = (1, 2 / 3, 1 / 3)
     depths: tuple[int, ...] = (1, 5)  # guesses are drawn from the best so many for each fact
     trees: TreeConfig = _QUICKER_TREES
-    hard_share: float = 0.25  # the held-out facts with the least evidence
     unseen_rows: float = 2  # a list is taken to have these rows more, of which half are true...
     pooled_rows: float = 10  # ...and each relation these more, like the whole list's
     iterations: int = 200  # of expectation maximisation

@@ -10,18 +10,21 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import gammaincinv, softmax
 
 from kgstore.adjacency import Doubles, Floats, Ints
 from kgstore.graph import Graph
 from kgstore.logistic import Labels, chance
 from kgstore.models.pipeline.boosting import apply_folds, cross_fit, lgb
+from kgstore.models.pipeline.completeness import MOST
 from kgstore.models.pipeline.confidence import Confidence, EdgeFeatures
 from kgstore.models.pipeline.config import LabelShiftConfig
 from kgstore.models.pipeline.corruptions import rewired, stray
 from kgstore.models.pipeline.features import Signals
 from kgstore.models.pipeline.splits import fitting_folds
 from kgstore.models.pipeline.validation import ValidationRun
+
+DECILES = np.arange(1, 10) / 10
 
 
 class FactsAndCorruptions(NamedTuple):
@@ -36,7 +39,7 @@ class Origins:
     config: LabelShiftConfig
     contrasts: Sequence[Sequence[lgb.Booster]]  # for corruptions, and then for each depth
     log_totals: Doubles  # (relations, origins): these make each origin's density sum to 1
-    hard_score: float  # the share `hard_share` of the held-out facts scored below this
+    deciles: Sequence[float]  # of the held-out facts' scores
 
     def likelihoods(self, edges: EdgeFeatures, scores: Doubles) -> Doubles:
         """(N, origins), each row up to a factor. `scores` are the confidence's."""
@@ -47,15 +50,13 @@ class Origins:
         return np.asarray(softmax(np.hstack(logits) - self.log_totals[edges.triples[:, 1]], 1))
 
     def shares(self, relations: Ints, likelihoods: Doubles, scores: Doubles) -> Doubles:
-        """(relations, origins), in a list that has these edges.
-
-        Any sample of facts has its share of hard ones. A list with too few was chosen by the very
-        evidence that the model reads, so looking like facts says no more of it than that does.
-        """
-        count, origins = self.log_totals.shape
-        most = ((scores < self.hard_score).sum() + 1) / self.config.hard_share
-        unseen = np.append(1, np.full(origins - 1, 1 / (origins - 1))) * self.config.unseen_rows / 2
-        shares = np.tile(unseen, (count, 1))
+        """(relations, origins), in a list that has these edges."""
+        most, unseen = self._most_facts(scores), np.ones(likelihoods.shape[1])
+        if most >= len(scores) and not self._needs_guesses(likelihoods):
+            unseen[-len(self.config.depths) :] = 0
+        unseen[1:] /= unseen[1:].sum()
+        unseen *= self.config.unseen_rows / 2
+        shares = np.tile(unseen, (count := len(self.log_totals), 1))
         for _ in range(self.config.iterations):
             chances = _normalised(likelihoods * shares[relations])
             overall = _normalised(chances.sum(0) + unseen)
@@ -65,6 +66,28 @@ class Origins:
             facts = _normalised(likelihoods * shares[relations])[:, 0].sum()
             shares[:, 0] *= min(most / (facts + 1), 1)
         return shares
+
+    def _most_facts(self, scores: Doubles) -> float:
+        """Any sample of facts has its share of hard ones, which limits how many a list can hold.
+
+        A list with too few was chosen by the very evidence that the model reads, so looking like
+        facts says no more of it than that does. The bound is that of Blanchard et al. (2010).
+        """
+        below = np.searchsorted(np.sort(scores), self.deciles)
+        return float(np.min(gammaincinv(below + 1, MOST) / DECILES))
+
+    def _needs_guesses(self, likelihoods: Doubles) -> bool:
+        """Guesses resemble easy facts, so they count only if the list's BIC is better with them."""
+        rows, guesses = len(likelihoods), len(self.config.depths)
+
+        def best_fit(own: Doubles) -> float:
+            shares = _normalised(np.ones(own.shape[1]))
+            for _ in range(self.config.iterations):
+                shares *= (1 / (own @ shares)) @ own / rows
+            return float(np.log(own @ shares).sum())
+
+        gain = rows and best_fit(likelihoods) - best_fit(likelihoods[:, :-guesses])
+        return bool(2 * gain > guesses * np.log(max(rows, 2)))
 
 
 def shifted(likelihoods: Doubles, shares: Doubles, confidences: Doubles) -> Doubles:
@@ -115,8 +138,8 @@ def fit_origins(
         weights = chance(logits)[:, None] * np.exp(np.outer(-logits, [0, *powers]))
         sums = _sums(edges.triples[:, 1], weights, count) + config.pooled_rows * weights.mean(0)
         totals.append(sums[:, 1:] / sums[:, :1])
-    hard_score = float(np.quantile(confidence.score(facts), config.hard_share))
-    return Origins(config, contrasts, np.log(np.hstack(totals)), hard_score)
+    deciles = np.quantile(confidence.score(facts), DECILES).tolist()
+    return Origins(config, contrasts, np.log(np.hstack(totals)), deciles)
 
 
 def _powers(config: LabelShiftConfig) -> list[tuple[float, ...]]:

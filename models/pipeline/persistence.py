@@ -33,7 +33,7 @@ def pack(predictor: Predictor) -> Archive:
             "slope": confidence.slope,
         },
         "origins": origins
-        and {"contrasts": [*map(_texts, origins.contrasts)], "hard_score": origins.hard_score},
+        and {"contrasts": [*map(_texts, origins.contrasts)], "deciles": origins.deciles},
         "audit": asdict(predictor.audit),
         "budget": asdict(predictor.budget),
         "config": asdict(replace(signals.config, signals=signals.settings())),
@@ -57,7 +57,7 @@ def unpack(archive: Archive, graph: Graph, device: torch.device) -> Predictor:
         config.label_shift,
         [*map(_trees, origins["contrasts"])],
         arrays.pop("origins"),
-        origins["hard_score"],
+        origins["deciles"],
     )
     confidence = replace(
         Confidence.of(signals, head["columns"]),
