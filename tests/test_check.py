@@ -11,6 +11,7 @@ from world import described, random_facts, triples, world, write
 import kgstore
 from kgstore.graph import Graph
 from kgstore.models.pipeline.checking import check_facts
+from kgstore.models.pipeline.corruptions import rewired
 from kgstore.models.pipeline.splits import k_folds
 from kgstore.models.training.options import Training, TrainingJob
 from kgstore.service.suspects import explained_suspects
@@ -47,9 +48,9 @@ def test_errors_come_first_with_their_corrections():
     assert len(found) >= len(ERRORS) - 2 and np.mean([own.doubt for own in found]) > 0.5
     corrected = [own for own in found if own.instead and own.instead.triple == ERRORS[own.triple]]
     assert len(corrected) >= len(found) - 2
-    rewired = next(own for own in corrected if own.triple in REWIRED)
-    assert f"may be that {rewired.head} has nationality {rewired.instead.tail}" in rewired.why[0]
-    assert rewired.evidence
+    moved = next(own for own in corrected if own.triple in REWIRED)
+    assert f"may be that {moved.head} has nationality {moved.instead.tail}" in moved.why[0]
+    assert moved.evidence
 
 
 @pytest.mark.slow
@@ -79,6 +80,17 @@ def test_properties_contradict_what_the_edges_cannot():
         f"The birthplace of {own.head} differs from the code of" in own.why[0] for own in found
     )
     assert all(own.instead.triple in born for own in found)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("every", [10, 4])
+def test_a_bad_load_of_one_relation_is_doubted_whichever_end_it_spoils(every):
+    whole = described(Graph.from_facts(FACTS))
+    born = whole.encode([fact for fact in FACTS if fact[1] == "born_in"][::every])
+    errors = rewired(born, whole, np.random.default_rng(0))
+    graph = whole.with_triples(np.concatenate([whole.without(born).triples, errors]))
+    doubts = {own.triple: own.doubt for own in checked(graph, 2 * len(errors))}
+    assert np.mean([doubts.get(error, 0) for error in graph.decode(errors)]) > 0.6
 
 
 def test_twins_share_a_fold_and_an_entity_s_few_facts_do_not():

@@ -7,11 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
+from scipy.special import ndtri
 from store_helpers import fails
 from world import fitted, install, split, triples, write
 
 import kgstore
 from kgstore.files import read_triples
+from kgstore.models.pipeline.config import LabelShiftConfig
+from kgstore.models.pipeline.label_shift import DECILES, Origins
 from kgstore.service import scoring
 from kgstore.service.http import MAX_BODY_BYTES, MAX_TRIPLES, ServedModel, create_app
 from kgstore.service.registry import new_model, save_model
@@ -82,6 +85,17 @@ def test_an_edge_that_nothing_predicts_is_as_likely_as_its_list_is_good(model):
     assert chosen[0] < 0.1
     assert good[:3].min() > 0.2 and bad[:3].max() < 0.1
     assert good[3:].mean() > 0.9 and np.nanmean(bad[3:-3]) < 0.05 and bad[-3:].min() > 0.6
+
+
+@pytest.mark.parametrize("guessed", [0, 0.5])
+def test_guesses_are_supposed_only_in_a_list_that_shows_them(guessed):
+    """Scores are normal about 0 for facts, 1 for guesses and below 0 for corruptions."""
+    random, means = np.random.default_rng(0), np.array([0, -6, -4, -2, 1, 1])
+    scores = random.normal(size=2000) + (random.random(2000) < guessed)
+    origins = Origins(LabelShiftConfig(), [], np.zeros((1, 6)), ndtri(DECILES))
+    likelihoods = np.exp(-((scores[:, None] - means) ** 2) / 2)
+    (shares,) = origins.shares(np.zeros(len(scores), int), likelihoods, scores)
+    assert shares[-2:].sum() == pytest.approx(guessed, rel=0.2) and shares[1:-2].sum() < 0.03
 
 
 def test_columns_in_another_order_gaps_loops_and_composed_relations(cli, model, tmp_path):

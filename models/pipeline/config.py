@@ -171,7 +171,7 @@ class CalibrationConfig:
 
 
 _WRONG_SHARES = CompletenessConfig(
-    most_odds=0.15,  # where nothing tells facts from corruptions, all would otherwise seem wrong
+    most_odds=0.5,  # most facts are right, even where nothing tells them from corruptions
     rising_slopes=(0.2, 0.5, 1, 2),  # and where little does, the list rises only gently
     surest_deviation=0,  # even the worst fact of a graph may well be true
 )

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from kgstore.adjacency import Bools, Doubles, Floats, Ints
-from kgstore.logistic import Labels, chance, platt_scaling
+from kgstore.logistic import Labels, chance, log_odds, platt_scaling
 from kgstore.models.pipeline.boosting import apply_folds, cross_fit
 from kgstore.models.pipeline.completeness import ODDS, TINY, Tally, posterior
 from kgstore.models.pipeline.config import (
@@ -22,6 +22,8 @@ from kgstore.models.pipeline.config import (
     TreeConfig,
 )
 from kgstore.models.pipeline.splits import fitting_folds
+
+QUARTILE = 0.75
 
 
 class HeldOutEdges(NamedTuple):
@@ -73,8 +75,9 @@ def doubts(
     learned, own = scores(config.doubt.first_trees, Labels(wrong))
     shares = _wrong_shares(relations, learned, wrong, per_fact, config.doubt.shares)
     # The less that tells a relation's facts from corruptions, the more true ones look wrong.
-    lookalikes = _lookalikes(relations, learned, wrong, count, config.doubt.shares.most_odds)
-    errors = shares / (shares + lookalikes)
+    # Those can make a share of any size, so a large one is no better a sign of errors.
+    usual = np.minimum(shares, config.doubt.most_mild_errors)
+    errors = usual / (usual + _lookalikes(relations, learned, wrong, count))
     unlabelled, deviations = shares / (shares + per_fact), config.calibration.scaling
     labels = Labels(wrong, unlabelled[relations])
     if unlabelled[relations[wrong]].mean() > config.doubt.least_unlabelled:
@@ -116,16 +119,15 @@ def _wrong_shares(
     return shares
 
 
-def _lookalikes(relations: Ints, scores: Doubles, wrong: Bools, count: int, most: float) -> Doubles:
-    """By relation, the share of errors that true facts would seem to hold.
+def _lookalikes(relations: Ints, scores: Doubles, wrong: Bools, count: int) -> Doubles:
+    """By relation, the odds that a true fact looks like an error. With no separation, all do.
 
-    The worst facts, up to the share `most`, may be errors. So how far the facts lie from the
-    corruptions is measured just short of those, and a binormal ROC curve (Green and Swets 1966)
-    gives the true facts that lie among the worse half of the corruptions.
+    The worst facts may be errors, so how far the facts lie from the corruptions is measured at a
+    quartile. A binormal ROC curve then gives the true facts among the corruptions' worse half.
     """
     overlaps = np.ones(count)
     for relation in np.intersect1d(relations[wrong], relations[~wrong]):
         facts, others = (scores[own & (relations == relation)] for own in (~wrong, wrong))
-        overlaps[relation] = np.mean(others <= np.quantile(facts, 1 - most))
-    separations = ndtri(1 - most) - ndtri(overlaps)
-    return np.asarray(2 * ndtr(-separations))
+        overlaps[relation] = np.mean(others <= np.quantile(facts, QUARTILE))
+    separations = ndtri(QUARTILE) - ndtri(overlaps)
+    return np.exp(log_odds(2 * ndtr(-separations)))

@@ -71,7 +71,7 @@ class Origins:
         """Any sample of facts has its share of hard ones, which limits how many a list can hold.
 
         A list with too few was chosen by the very evidence that the model reads, so looking like
-        facts says no more of it than that does. The bound is that of Blanchard et al. (2010).
+        facts says no more of it than that does.
         """
         below = np.searchsorted(np.sort(scores), self.deciles)
         return float(np.min(gammaincinv(below + 1, MOST) / DECILES))
