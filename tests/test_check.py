@@ -11,7 +11,7 @@ from world import described, random_facts, triples, world, write
 import kgstore
 from kgstore.graph import Graph
 from kgstore.models.pipeline.checking import check_facts
-from kgstore.models.pipeline.corruptions import rewired
+from kgstore.models.pipeline.corruptions import rewired, turned
 from kgstore.models.pipeline.splits import k_folds
 from kgstore.models.training.options import Training, TrainingJob
 from kgstore.service.suspects import explained_suspects
@@ -83,14 +83,16 @@ def test_properties_contradict_what_the_edges_cannot():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("every", [10, 4])
-def test_a_bad_load_of_one_relation_is_doubted_whichever_end_it_spoils(every):
+@pytest.mark.parametrize(
+    ("spoil", "every", "least"), [(rewired, 10, 0.6), (rewired, 4, 0.6), (turned, 15, 0.4)]
+)
+def test_a_bad_load_of_one_relation_is_doubted(spoil, every, least):
     whole = described(Graph.from_facts(FACTS))
     born = whole.encode([fact for fact in FACTS if fact[1] == "born_in"][::every])
-    errors = rewired(born, whole, np.random.default_rng(0))
+    errors = spoil(born, whole, np.random.default_rng(0))
     graph = whole.with_triples(np.concatenate([whole.without(born).triples, errors]))
     doubts = {own.triple: own.doubt for own in checked(graph, 2 * len(errors))}
-    assert np.mean([doubts.get(error, 0) for error in graph.decode(errors)]) > 0.6
+    assert np.mean([doubts.get(error, 0) for error in graph.decode(errors)]) > least
 
 
 def test_twins_share_a_fold_and_an_entity_s_few_facts_do_not():

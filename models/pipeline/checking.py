@@ -75,15 +75,18 @@ def check_facts(graph: Graph, job: TrainingJob, config: PipelineConfig = DEFAULT
                     found.append(_describe(head, seen, *asked))
     assert signals is not None
     facts, *described = map(HeldOutEdges.joined, zip(*found, strict=True))
-    kinds = dict(zip(CORRUPTIONS, described, strict=True))
+    edges = dict(zip(CORRUPTIONS, described, strict=True))
     # Where a graph has errors at both ends and they look alike, each end's share is only half.
-    either = HeldOutEdges.joined([kinds[end].every_other() for end in ("tail", "head")])
+    either = HeldOutEdges.joined([edges[end].every_other() for end in ("tail", "head")])
+    kinds = [*zip(CORRUPTIONS.values(), described, strict=True), (CORRUPTIONS["tail"], either)]
     with stage("calibrating", job.seconds):
         fitting = [*head.directions, 0, -1], config, training.seed, deadline
-        by_kind = np.column_stack([doubts(facts, kind, *fitting) for kind in (*described, either)])
+        by_kind = np.column_stack(
+            [doubts(facts, made, *fitting, undoes=kind.undoes) for kind, made in kinds]
+        )
     # The kinds may look alike, and then their sum would count one error twice.
     doubt = np.maximum(by_kind.max(1), exceptions := doubts_of_exceptions(facts, either, own))
-    in_place = [*(kind.in_place for kind in CORRUPTIONS.values()), True]
+    in_place = [kind.in_place for kind, _ in kinds]
     displacing = np.maximum(by_kind[:, in_place].max(1), exceptions) >= own.displacing * doubt
     rows = np.searchsorted(graph.keys(graph.triples), graph.keys(facts.triples))
     backed = facts.features[:, SUMMARIES.index("precision")] >= config.convincing
@@ -116,10 +119,10 @@ def _describe(
 ) -> list[HeldOutEdges]:
     """The hidden facts, and then each kind of corruption."""
     facts, edges, lone = graph.triples[rows], [graph.triples[rows]], [split.lone[rows]]
-    for spoil, in_place in CORRUPTIONS.values():
-        sources = facts if in_place else signals.graph.triples
+    for kind in CORRUPTIONS.values():
+        sources = facts if kind.in_place else signals.graph.triples
         drawn = random.permutation(len(sources))[np.arange(corruptions) % len(sources)]
-        edges.append(graph.with_triples(spoil(sources[drawn], graph, random)).triples)
+        edges.append(graph.with_triples(kind.spoil(sources[drawn], graph, random)).triples)
         # An error may or may not have been entered with its twin.
         lone.append(split.twinned[edges[-1][:, 1]] & (random.random(len(edges[-1])) < 0.5))
 

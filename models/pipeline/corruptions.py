@@ -47,6 +47,7 @@ def swapped(facts: Ints, known: Graph, random: np.random.Generator) -> Ints:
 class Corruption(NamedTuple):
     spoil: Callable[[Ints, Graph, np.random.Generator], Ints]
     in_place: bool  # of the fact that it is made from, which is then missing
+    undoes: bool = False  # an error of its own kind, and so gives a true fact
 
 
 CORRUPTIONS = {
@@ -54,7 +55,7 @@ CORRUPTIONS = {
     "head": Corruption(wrong_head, in_place=True),
     "added": Corruption(rewired, in_place=False),
     "stray": Corruption(stray, in_place=True),
-    "reversed": Corruption(turned, in_place=True),
+    "reversed": Corruption(turned, in_place=True, undoes=True),
     "swapped": Corruption(swapped, in_place=True),
 }
 

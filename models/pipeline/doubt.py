@@ -51,10 +51,13 @@ def doubts(
     config: PipelineConfig,
     seed: int,
     deadline: float,
+    *,
+    undoes: bool,
 ) -> Doubles:
     """The chance that each fact is an error of the same kind as these corruptions.
 
     `directions` has 1 for a feature that can only speak for an edge, and -1 for one against.
+    If the kind `undoes` itself, the errors' own corruptions are true, and look it.
     """
     if len(corruptions.triples) < config.confidence.min_examples:
         return np.zeros(len(facts.triples))
@@ -73,11 +76,18 @@ def doubts(
     sizes = [np.bincount(relations[own], minlength=count) + 1 for own in (wrong, ~wrong)]
     per_fact = sizes[0] / sizes[1]  # corruptions, which a crowded relation has little room for
     learned, own = scores(config.doubt.first_trees, Labels(wrong))
+    overlaps, alike = _overlaps(relations, learned, wrong, count)
+
+    def credible(shares: Doubles) -> Doubles:
+        """True facts can make a share of any size, so a large one is no better a sign of errors."""
+        usual = np.minimum(shares, config.doubt.most_mild_errors)
+        return usual / (usual + _lookalikes(overlaps - usual * undoes))
+
+    # A few errors may miss the top of the list by luck, and then show no plateau. They still lie
+    # among the corruptions, where they are as likely to be errors as exceptions.
+    least = np.minimum(alike, config.doubt.shares.most_odds) * credible(alike) / 2
     shares = _wrong_shares(relations, learned, wrong, per_fact, config.doubt.shares)
-    # The less that tells a relation's facts from corruptions, the more true ones look wrong.
-    # Those can make a share of any size, so a large one is no better a sign of errors.
-    usual = np.minimum(shares, config.doubt.most_mild_errors)
-    errors = usual / (usual + _lookalikes(relations, learned, wrong, count))
+    errors = credible(shares := np.maximum(shares, least))
     unlabelled, deviations = shares / (shares + per_fact), config.calibration.scaling
     labels = Labels(wrong, unlabelled[relations])
     if unlabelled[relations[wrong]].mean() > config.doubt.least_unlabelled:
@@ -119,15 +129,23 @@ def _wrong_shares(
     return shares
 
 
-def _lookalikes(relations: Ints, scores: Doubles, wrong: Bools, count: int) -> Doubles:
-    """By relation, the odds that a true fact looks like an error. With no separation, all do.
+def _overlaps(relations: Ints, scores: Doubles, wrong: Bools, count: int) -> tuple[Doubles, ...]:
+    """By relation, the share of corruptions that look like facts, and of facts that look like them.
 
-    The worst facts may be errors, so how far the facts lie from the corruptions is measured at a
-    quartile. A binormal ROC curve then gives the true facts among the corruptions' worse half.
+    Each is measured at the other's quartile, since the worst facts may be errors.
     """
-    overlaps = np.ones(count)
+    overlaps, alike = np.ones(count), np.zeros(count)
     for relation in np.intersect1d(relations[wrong], relations[~wrong]):
         facts, others = (scores[own & (relations == relation)] for own in (~wrong, wrong))
         overlaps[relation] = np.mean(others <= np.quantile(facts, QUARTILE))
-    separations = ndtri(QUARTILE) - ndtri(overlaps)
+        alike[relation] = np.mean(facts > np.quantile(others, 1 - QUARTILE)) / QUARTILE
+    return overlaps, alike
+
+
+def _lookalikes(overlaps: Doubles) -> Doubles:
+    """The odds that a true fact looks like an error. With no separation, all do.
+
+    A binormal ROC curve gives the true facts that lie among the worse half of the corruptions.
+    """
+    separations = ndtri(QUARTILE) - ndtri(np.maximum(overlaps, 0))
     return np.exp(log_odds(2 * ndtr(-separations)))
