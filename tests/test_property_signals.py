@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -15,15 +16,19 @@ from store_helpers import fails, rows
 from world import QUICK, described, triples, world
 
 from kgstore import Project
+from kgstore.adjacency import as_edges
 from kgstore.engine.sparse_rows import best_products, pair_products
 from kgstore.graph import Graph
+from kgstore.models.archive import Archive
 from kgstore.models.pipeline.config import PipelineConfig
 from kgstore.models.pipeline.exclusions import Exclusions
 from kgstore.models.pipeline.features import Signals
 from kgstore.models.pipeline.fitting import fit_predictor
-from kgstore.models.signals.base import Budget
+from kgstore.models.signals.base import Budget, Context
 from kgstore.models.signals.described import Described
+from kgstore.models.signals.schema import Schema, SchemaConfig
 from kgstore.models.signals.texts import words_in
+from kgstore.models.signals.words import Words
 from kgstore.models.training.options import Training, TrainingJob
 from kgstore.service.reasons import explained
 
@@ -73,6 +78,16 @@ def test_only_properties_that_help_are_kept():
     assert kept(replace(WHOLE, names={}, **shuffled)) == kept(WHOLE, properties=False) == {}
 
 
+def test_only_a_name_is_said_to_be_mentioned():
+    """A person's text opens with the code of a city, which is no name of that person."""
+    context = Context(Schema(WHOLE, SchemaConfig()), Words.defaults, torch.device("cpu"), [])
+    words, facts = Words(context, Archive({}, {}), {}), world()
+    born, likes = (next(f for f in facts if f[:2] == ("person7", r)) for r in ("born_in", "likes"))
+    edges = as_edges(WHOLE.encode([born, likes]))
+    kinds = [words.finding(*own).kind for own in zip(edges, words.pairs(edges), strict=True)]
+    assert kinds[0] != "mention" == kinds[1]
+
+
 @cache
 def fitted():
     """A person who has properties and no edges, besides the hidden facts."""
@@ -92,7 +107,11 @@ def test_edges_that_structure_cannot_find_are_listed_with_true_confidences():
     wanted = [fact for fact in world() if fact[0] == "person7"]
     wanted += [fact for fact in WHOLE.decode(HIDDEN) if fact[1] in ("likes", "born_in")]
     # Which city a person likes is often a guess, so a few of those are near the list's floor.
-    assert set(wanted) <= set(best) and {fact[1] for fact in set(wanted) - listed} <= {"likes"}
+    assert {fact[1] for fact in set(wanted) - listed} <= {"likes"}
+    for fact in set(wanted) - set(best):  # a person has room for one, so a tie leaves one out
+        rival = next(edge for edge in best if edge[:2] == fact[:2])
+        own, other = fitted()[0].score(WHOLE.encode([fact, rival])).confidences
+        assert own == pytest.approx(other, rel=0.1)
     assert len(set(wanted) - listed) < 0.05 * len(wanted)
     assert right[edges.confidences > 0.9].mean() > 0.95
     assert edges.confidences.mean() == pytest.approx(right.mean(), abs=0.2)

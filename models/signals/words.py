@@ -72,7 +72,7 @@ class Words(Described[WordsConfig]):
     def finding(self, edge: Ints, features: Floats) -> Finding | None:
         own, backwards = dict(zip(_COLUMNS, features, strict=True)), inverse_edges(edge[None])[0]
         for head, step, tail in (edge.tolist(), backwards.tolist()):
-            name = set(words_in(self.fields.headings[tail]))
+            name = set(words_in(self.graph.name(tail)))
             if found := [key for key, words in self._words(head).items() if name and name <= words]:
                 return Finding("mention", claim=Walk((step,), (head, tail)), properties=(found[0],))
         head, step, tail = (edge if own["head_votes"] >= own["tail_votes"] else backwards).tolist()
