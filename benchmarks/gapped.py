@@ -18,12 +18,6 @@ from kgstore.records import Triple
 from kgstore.service.demo import SAMPLE
 
 BOTH_WAYS = "both-ways"  # in place of a relation: a hidden fact takes its reverse with it
-# Users' files, and how each is read.
-FILES = {
-    "pizza": ("pizza.owl", {}),
-    "schemaorg": ("schemaorg.jsonld.gz", {}),
-    "witvliet": ("witvliet_2020_8.xlsx", {"columns": ("pre", "type", "post")}),
-}
 
 
 @dataclass(frozen=True)
@@ -55,9 +49,6 @@ def gapped(name: str) -> Gapped:
 def whole_graph(source: str) -> Graph:
     if source == "demo":
         return Graph.from_facts(read_triples(SAMPLE))
-    if source in FILES:
-        file, reading = FILES[source]
-        return Graph.from_facts(read_triples(data_folder() / "wild" / "formats" / file, **reading))
     if source == "air-routes":
         return _labelled(sorted((data_folder() / "wild" / source).glob("*.csv")))
     data = load(source)

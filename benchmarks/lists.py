@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from gapped import BOTH_WAYS, FILES, Gapped, gapped, whole_graph
+from gapped import BOTH_WAYS, Gapped, gapped, whole_graph
 from harness import load, record
 from jobs import fresh_workspace, run
 from latency import measure_latency
@@ -33,7 +33,6 @@ LISTS = [
     *(f"{graph}:{percent}" for graph in GRAPHS for percent in (0, 2, 10, 30)),
     *("umls:30:affects", "demo:30:on_continent", "family:30:uncle", "codex-s:30:P463"),
     *(f"air-routes:5:{BOTH_WAYS}", "air-routes-2018", "wn18rr", "fb15k-237", "fb15k-237:valid"),
-    *(f"{graph}:10" for graph in FILES),
 ]
 
 
