@@ -105,7 +105,18 @@ def answer_counts(graph: Adjacency, sources: Ints, steps: Ints) -> Ints:
 
 def answers(graph: Adjacency, sources: Ints, steps: Ints) -> tuple[Ints, Ints]:
     """Every target of each (source, step), as the query's position and the target."""
-    counts = answer_counts(graph, sources, steps)
-    rows = np.repeat(np.arange(len(sources)), counts)
-    first = graph.slot_edges[find_slots(graph, sources, steps)] - (np.cumsum(counts) - counts)
+    slots = find_slots(graph, sources, steps)
+    return _targets(graph, slots, slots + (slots >= 0))
+
+
+def neighbours(graph: Adjacency, sources: Ints) -> tuple[Ints, Ints]:
+    """The same for every step. A target that several steps reach is there for each."""
+    return _targets(graph, graph.entity_slots[sources], graph.entity_slots[sources + 1])
+
+
+def _targets(graph: Adjacency, first_slots: Ints, stop_slots: Ints) -> tuple[Ints, Ints]:
+    starts = graph.slot_edges[first_slots]
+    counts = graph.slot_edges[stop_slots] - starts
+    rows = np.repeat(np.arange(len(counts)), counts)
+    first = starts - (np.cumsum(counts) - counts)
     return rows, graph.targets[first[rows] + np.arange(len(rows))].astype(np.int64)

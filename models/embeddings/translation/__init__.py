@@ -3,7 +3,11 @@
 from dataclasses import replace
 
 from kgstore.models.embeddings.translation.rpe import PTransE, Rpe
-from kgstore.models.embeddings.translation.settings import PaperSettings, TranslationSettings
+from kgstore.models.embeddings.translation.settings import (
+    PaperSettings,
+    SparseSettings,
+    TranslationSettings,
+)
 from kgstore.models.embeddings.translation.transr import Translation
 
 _TRANSE = TranslationSettings()
@@ -29,6 +33,7 @@ TRANSLATIONS: dict[str, tuple[type[Translation], TranslationSettings]] = {
     "rpe-mcom": (Rpe, replace(_ACOM, projection="mcom")),
     "rpe-pc-acom": (Rpe, replace(_PC, projection="acom")),
     "rpe-pc-mcom": (Rpe, replace(_PC, projection="mcom")),
+    "rpe-pc-sparse": (Rpe, SparseSettings()),
     "rpe-paper-fb15k": (Rpe, replace(_paper(100, (2.0, 5.0), 4800, 1.0), type_constraints=False)),
     "rpe-paper-classify-wn11": (Rpe, _paper(50, (5.0, 6.0), 1440, 0.8)),
     "rpe-paper-classify-fb13": (Rpe, _paper(100, (3.0, 6.0), 960, 0.8)),

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding
 
-from kgstore.adjacency import NO_STEP, Floats, Ints
+from kgstore.adjacency import NO_STEP, Floats, Ints, neighbours
 from kgstore.engine.reliability import PathRows, ReliablePaths
 from kgstore.graph import Graph
 from kgstore.models.embeddings.blocks import Arrays, laid_out
@@ -50,10 +50,9 @@ class Rpe(Translation):
 
     def rank_all(self, heads: Tensor, steps: Tensor) -> Tensor:
         scores = self.score_all(heads, steps)
-        tails = scores.topk(min(self.settings.shortlist, scores.shape[1]), sorted=False).indices
-        triples = torch.broadcast_tensors(heads[:, None], steps[:, None], tails)
-        bonus = self._bonus(*(ids.flatten() for ids in triples))
-        return scores.scatter_add_(1, tails, bonus.view_as(tails))
+        rows, tails = self._shortlists(scores, heads).nonzero().T
+        scores[rows, tails] += self._bonus(heads[rows], steps[rows], tails)
+        return scores
 
     def judge(self, heads: Tensor, steps: Tensor, tails: Tensor) -> Tensor:
         order = heads.argsort()
@@ -63,6 +62,16 @@ class Rpe(Translation):
     def path_distances(self, edges: Ints, paths: Ints) -> Tensor:
         """How far each path is from standing for its (head, step, tail). (N, 3), (N, 2) -> (N,)."""
         return self.distances(edges, paths)
+
+    def _shortlists(self, scores: Tensor, heads: Tensor) -> Tensor:
+        """The best answers, and the best of the head's neighbours, which surely have a path."""
+        count = min(self.settings.shortlist, scores.shape[1])
+        listed = torch.zeros_like(scores, dtype=torch.bool)
+        listed[neighbours(self.paths.adjacency, heads.cpu().numpy())] = True
+        if (hubs := listed.sum(1) > count).any():
+            best = scores[hubs].masked_fill(~listed[hubs], -torch.inf).topk(count).indices
+            listed[hubs] = torch.zeros_like(listed[hubs]).scatter_(1, best, True)
+        return listed.scatter_(1, scores.topk(count, sorted=False).indices, True)
 
     def _training_paths(self, graph: Graph) -> PathRows | None:
         settings = self.settings
