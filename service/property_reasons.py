@@ -41,7 +41,7 @@ def about_properties(graph: Graph, triple: Ints, finding: Finding) -> str:
         case "distance":
             return (
                 f"They are {float(f'{finding.figure:.2g}'):,g}{finding.value} apart, by {listed}. "
-                f"Of the {pairs:,} facts of {relation}, {support:,} span as far."
+                f"Of the {pairs:,} facts of {relation}, {support:,} span as far or further."
             )
         case "mention":
             return f"The {listed} of {near} mentions {far}."

@@ -99,21 +99,3 @@ class PaperSettings(TranslationSettings):
 
     def scaled_to(self, graph: Graph) -> Self:
         return self
-
-
-@dataclass(frozen=True)
-class SparseSettings(PaperSettings):
-    """The paper's loss for classifying in a graph with few facts for each entity.
-
-    The margin is near the L1 distance of two random entities, so that nearly every fact goes on
-    pulling its ends together. With a high rate, that spreads a vector far beyond its own facts.
-    """
-
-    learning_rate: float = 0.5
-    epochs: float = 100.0
-    batch_size: int = 4096
-    optimizer: str = "adagrad"
-    margin: float = 10.5
-    path_margin: float = 10.5
-    projection_rate: float = 0.1
-    later_rate: float = 0.005  # or the matrices learn the few facts by heart
