@@ -3,7 +3,7 @@
 python benchmarks/new_entities.py codex-s
 
 A tenth of the entities are taken out before training. Then they come back with their training
-facts, and the validation and test facts about them are ranked.
+facts. The validation and test facts about them are ranked, and so are the others.
 """
 
 import sys
@@ -28,7 +28,7 @@ def measure(name: str) -> dict[str, float]:
     after = after.with_relations(before.relation_count)
     hidden = after.encode(data.valid + data.test)
     hidden = hidden[hidden.min(1) >= 0]
-    test = hidden[hidden[:, ::2].max(1) >= before.entity_count]
+    about = hidden[:, ::2].max(1) >= before.entity_count
     known = after.with_triples(np.concatenate([after.triples, hidden]))
 
     old, retrained = (
@@ -41,9 +41,10 @@ def measure(name: str) -> dict[str, float]:
             ("fused", predictor.rank_all),
             ("embedding", predictor.scorer.rank_all),
         ):
-            ranks = rank_triples(score_all, test, known, device)
-            result[f"{part}, {label}"] = round(Metrics.of(ranks.filtered).mrr, 4)
-    return result | {"triples": len(test)}
+            ranks = rank_triples(score_all, hidden, known, device).filtered
+            for facts, own in (("", about), (", other facts", ~about)):
+                result[f"{part}, {label}{facts}"] = round(Metrics.of(ranks[:, own]).mrr, 4)
+    return result | {"triples": int(about.sum())}
 
 
 if __name__ == "__main__":

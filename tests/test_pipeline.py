@@ -107,7 +107,9 @@ def test_rounds_hold_out_other_facts_and_twins_go_together():
     assert first.contains(spouses[:, ::-1]).mean() > 0.8
 
 
-def test_validation_facts_are_never_evidence_and_audit_facts_fit_nothing(monkeypatch):
+def test_validation_facts_are_never_evidence_and_audit_facts_fit_nothing_that_is_audited(
+    monkeypatch,
+):
     whole = Graph.from_facts(world(people=600))
     valid = hold_out(whole, 0.15, 5, 0, CONFIG.splits)
     graph, seen = whole.without(valid), {"trained": [], "stopped": [], "ranked": []}
@@ -127,8 +129,14 @@ def test_validation_facts_are_never_evidence_and_audit_facts_fit_nothing(monkeyp
     monkeypatch.setattr(fitting, "gather_examples", watched_gather)
     predictor = fit_predictor(graph, valid, Training(settings=QUICK))
     assert graph.contains(np.concatenate(seen["trained"])).all()
-    assert (folds(np.concatenate(seen["stopped"] + seen["ranked"])) != AUDIT_FOLD).all()
+    assert (folds(np.concatenate(seen["stopped"])) != AUDIT_FOLD).all() and seen["ranked"]
     assert not predictor.graph.contains(valid).any() and predictor.audit.held_out > 0
+
+    def without_audit_facts(signals, held, *rest):
+        return gather(signals, held[folds(held) != AUDIT_FOLD], *rest)
+
+    monkeypatch.setattr(fitting, "gather_examples", without_audit_facts)
+    assert fit_predictor(graph, valid, Training(settings=QUICK)).audit == predictor.audit
 
 
 def test_rules_that_are_given_are_not_mined_again(monkeypatch):
@@ -197,6 +205,16 @@ def test_a_new_entity_s_embedding_alone_knows_its_nationality():
     steps = torch.full_like(heads, 2 * graph.relation("nationality"))
     best = reopened(predictor, graph).scorer.score_all(heads, steps).argmax(1)
     assert sum(graph.entities[e] == f"country{city % 8}" for city, e in enumerate(best)) >= 25
+
+
+def test_a_new_entity_with_one_fact_is_no_rival_to_a_common_answer():
+    predictor = fitted()[1]
+    graph = Graph.from_facts([*SHOWN, ("person1", "nationality", "island")])
+    graph = graph.renumbered(predictor.graph.entities, predictor.graph.relations)
+    heads = torch.tensor([graph.entity(f"person{number}") for number in range(300)])
+    steps = torch.full_like(heads, 2 * graph.relation("nationality"))
+    chances = reopened(predictor, graph).scorer.score_all(heads, steps).softmax(1)
+    assert chances[:, graph.entity("island")].sum() < 5  # citizens that it is expected to have
 
 
 def test_the_audit_says_plainly_when_a_baseline_is_as_good():

@@ -1,5 +1,6 @@
 """What every model promises, on every device. `pytest -k cuda` picks the GPU's cases."""
 
+from copy import copy
 from dataclasses import asdict
 from functools import cache
 
@@ -9,6 +10,7 @@ from world import needs_gpu
 
 from kgstore.graph import Graph
 from kgstore.models.archive import Archive, read_archive, write_archive
+from kgstore.models.embeddings.inductive import with_new_entities
 from kgstore.models.scorers import SCORERS, new_scorer
 from kgstore.models.training.trainer import Trainer
 
@@ -36,6 +38,8 @@ def train(model, device, seed, epochs):
         changes |= {"layers": 3, "epochs": min(epochs, 8)}
     if "paper" in model:  # the paper's rate needs its 500 epochs
         changes |= {"learning_rate": 0.01, "negatives": 8, "margin": 1.5, "path_margin": 1.5}
+    if "tuned" in model:  # their margins suit 100 dimensions
+        changes |= {"margin": 1.5, "path_margin": 1.5}
     scorer = new_scorer(model, GRAPH, seed, **changes)
     Trainer(scorer, seed=seed, device=device).fit(GRAPH)
     return scorer
@@ -101,3 +105,23 @@ def test_it_learns_a_planted_pattern(model, device):
     countries = tails.unique()
     best = scorer.score_all(heads, 2 * relations)[:, countries].argmax(1)
     assert (countries[best] == tails).float().mean() >= 0.8  # chance is 1/8
+
+
+@torch.no_grad()
+def test_new_entities_get_answers_and_take_none_from_others(model, device):
+    """Each new country has one citizen, so it should be nobody else's best answer."""
+    new = [(f"new{i}", "lives_in", f"city{i}") for i in range(16)]
+    new += [(f"person{24 + i}", "citizen_of", f"island{i}") for i in range(4)]
+    graph = Graph.from_facts([*GRAPH.decode(GRAPH.triples), *new])
+    graph, scorer = graph.renumbered(GRAPH.entities, GRAPH.relations), trained(model, device)
+    if model == "nbfnet":
+        (scorer := copy(scorer)).observe(graph)
+    else:
+        scorer = with_new_entities(scorer, graph)
+    wanted = [(f"new{i}", "citizen_of", f"country{i % 8}") for i in range(16)]
+    countries = [i for i, own in enumerate(graph.entities) if own.startswith(("country", "isl"))]
+    for triples in (graph.encode(wanted), HIDDEN):
+        heads, relations, tails = torch.tensor(triples, device=device).T
+        best = scorer.score_all(heads, 2 * relations)[:, countries].argmax(1).cpu()
+        right = (torch.tensor(countries)[best] == tails.cpu()).float().mean()
+        assert right >= (0.35 if "paper" in model else 0.7)  # chance is 1/12

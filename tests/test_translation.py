@@ -15,7 +15,7 @@ from kgstore.engine.reliability import ReliablePaths
 from kgstore.errors import KgstoreError
 from kgstore.graph import Graph
 from kgstore.models.embeddings.blocks import blocks_of
-from kgstore.models.embeddings.translation import geometry, transr
+from kgstore.models.embeddings.translation import TRANSLATIONS, geometry, transr
 from kgstore.models.embeddings.translation.rpe import PTransE
 from kgstore.models.scorers import new_scorer
 from kgstore.models.training.trainer import Schedule, Trainer
@@ -109,6 +109,11 @@ def test_the_bonus_goes_to_the_best_answers_and_to_the_best_neighbours():
         assert ranked[head].tolist() == pytest.approx([*map(float, expected)], abs=1e-4)
         beyond += (ranked[head] > plain[head])[order[3:]].sum()
     assert beyond
+
+
+@pytest.mark.parametrize("model", [name for name in TRANSLATIONS if name.startswith("rpe")])
+def test_every_kind_of_rpe_trains_on_paths(model):
+    assert len(new_scorer(model, GRAPH).sampler(GRAPH, 0).batch(0)["paths"])
 
 
 def blocks(scorer, batch):

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from copy import copy
 from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -104,9 +104,9 @@ class EmbeddingModel(Scorer[Settings]):
         return other
 
     def with_entities(self, rows: Tensor) -> Self:
-        """The same relations over another table of entities."""
-        other = copy(self)
-        other._parameters = self._parameters | {"entities": nn.Parameter(rows, requires_grad=False)}
+        """The same relations over another table of entities, which a gradient may flow back to."""
+        other, table = copy(self), rows if rows.requires_grad else nn.Parameter(rows, False)
+        other._parameters = self._parameters | {"entities": cast(nn.Parameter, table)}
         return other
 
     def entity_rows(self, *ids: Tensor) -> tuple[Tensor, ...]:

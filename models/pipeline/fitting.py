@@ -83,9 +83,9 @@ def fit_predictor(
         with stage("validating", job.seconds):
             runs.append(validation_run(signals, head, split.hidden, known, search))
             drawn.append(draw_examples(signals, split.hidden, known, wanted, random))
-        if training.fused and len(split.fitting):
+        if training.fused and len(split.hidden):  # the audit never asks the ranker
             with stage("retrieving", job.seconds):
-                examples.append(gather_examples(signals, split.fitting, known, effort, seed))
+                examples.append(gather_examples(signals, split.hidden, known, effort, seed))
     assert signals is not None
 
     with stage("calibrating", job.seconds):

@@ -12,7 +12,7 @@ from kgstore.graph import Graph
 from kgstore.models.pipeline.config import SplitConfig
 
 FITTING_FOLDS = 4  # a saved model has trees for each, so this is part of its format
-AUDIT_FOLD = FITTING_FOLDS  # nothing learns from these facts, or stops training by them
+AUDIT_FOLD = FITTING_FOLDS  # nothing that is audited learns from these facts, or stops by them
 
 
 @dataclass(frozen=True)

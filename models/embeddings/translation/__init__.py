@@ -11,7 +11,7 @@ _INITIAL = replace(_TRANSE, path_weight=1.0)
 _PC = replace(_INITIAL, type_constraints=True, bernoulli=True, start="initial")
 _ACOM = replace(_INITIAL, projection="acom", start="initial")
 # The paper's loss with Adagrad, and the rest chosen on one data set's validation split.
-_TUNED = PaperSettings(optimizer="adagrad", batch_size=4096, projection_rate=0.1)
+_TUNED = PaperSettings(optimizer="adagrad", batch_size=4096, projection_rate=0.1, path_weight=1.0)
 _TUNED_FB15K = replace(
     _TUNED,
     margin=3.0,
@@ -21,7 +21,7 @@ _TUNED_FB15K = replace(
     type_constraints=False,
     learning_rate=0.2,
     later_rate=0.1,
-    epochs=60.0,
+    epochs=45.0,
     bonus=25.0,
 )
 _TUNED_WN11 = replace(
