@@ -52,7 +52,10 @@ def measure(name: str) -> dict[str, object]:
         return graph.decode(rewired(sources, known, random))
 
     with fresh_workspace() as workspace:
-        run(workspace, "complete", split_file(name, "train"), "--top", 5000, "--min-confidence", 0)
+        options = ["--top", 5000, "--min-confidence", 0]
+        if name == "fb15k-237":  # its test facts are unlike its training facts
+            options += ["--valid", split_file(name, "valid")]
+        run(workspace, "complete", split_file(name, "train"), *options)
         lists = {"test and rewired": data.test + corruptions(len(data.test))}
         if name == "codex-s":
             false, ninth = read_triples(split_file(name, "test_negatives")), slice(None, None, 9)

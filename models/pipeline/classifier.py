@@ -24,7 +24,8 @@ def fit_classifier(predictor: Predictor, true: Ints, false: Ints) -> Judge:
     trees = cross_fit(config.trees, *examples, fitting_folds(triples), {"seed": 0}, np.inf)
 
     def judge(asked: Ints) -> Doubles:
-        described = predictor.confidence.describe(signals, asked)
-        return apply_folds(trees, described.features, fitting_folds(asked))
+        again = np.array_equal(asked, triples)
+        own = features if again else predictor.confidence.describe(signals, asked).features
+        return apply_folds(trees, own, fitting_folds(asked))
 
     return judge if trees else predictor.plausibility
