@@ -36,12 +36,8 @@ class BridgedPath:
     ) -> None:
         """`models` predict the graph's own steps. `fitted` has a vector for the whole path."""
         self.directions = along, PathGraph(graph, inverse_path(along.path))
-        self._graph, self._links, self._models, self._fitted = (
-            graph,
-            links_of(graph),
-            models,
-            fitted,
-        )
+        self._graph, self._links = graph, links_of(graph)
+        self._models, self._fitted = models, fitted
         self._hop = cache(lambda step: whole_hop(graph, step))
 
     @torch.no_grad()

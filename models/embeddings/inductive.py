@@ -94,7 +94,7 @@ class _Fitter:
         squares = torch.full_like(start, EPSILON)
         for _ in range(STEPS):
             with torch.enable_grad():
-                rows = start + offsets @ self._axes
+                rows = start.addmm(offsets, self._axes)
                 own, back = rows[places], steps ^ 1
                 asking = self._log_totals(own, back) - self._score_pairs(own, back, neighbours)
                 answering = totals - self._score_pairs(neighbours, steps, own)
@@ -103,7 +103,7 @@ class _Fitter:
                 loss += softplus(others - self._other_totals[:, None]).sum(0) @ weights
                 gradient = torch.autograd.grad(loss, offsets)[0] + PRIOR * offsets.detach()
             offsets.addcdiv_(gradient, squares.addcmul_(gradient, gradient).sqrt(), value=-RATE)
-        return start + offsets @ self._axes
+        return start.addmm(offsets, self._axes)
 
     def _like(self, scores: Tensor, places: Ints) -> Tensor:
         """The average of the rivals that would best answer all the queries that each one does."""
