@@ -9,6 +9,7 @@ from kgstore.cli.common import Invocation, command
 from kgstore.cli.edges import print_edges
 from kgstore.cli.options import CONFIDENCE, COUNT, TABLE, model_options, reading_options
 from kgstore.cli.output import line
+from kgstore.plain import json_rows
 
 
 @command
@@ -21,25 +22,26 @@ from kgstore.cli.output import line
     "--min-confidence", type=CONFIDENCE, help="Default: 0 for a query, or 0.05 for the whole graph."
 )
 @click.option("--write", is_flag=True, help="Store the edges as candidates.")
+@click.option("--no-reasons", is_flag=True, help="Leave out the reasons, which is quicker.")
 @model_options
 @reading_options
 def predict(call: Invocation, **options: Any) -> None:
     """List new edges, best first: for a query, a file of queries, or the whole graph."""
     from kgstore.service import prediction
 
-    edges = prediction.predict(call.session, **options)
-
-    def render() -> None:
-        for query, answers in groupby(edges, lambda edge: getattr(edge, "query", None)):
-            if query is not None:
-                line(f"Query {query}")
-            print_edges(list(answers))
-        if not edges:
-            line("Found nothing: no new edge reaches the minimum confidence.")
-        elif options["write"]:
-            line(f"Wrote {len(edges):,} candidates.")
-
-    call.show(edges, render)
+    edges, count = prediction.predict(call.session, **options), 0
+    if call.json:
+        call.stream(json_rows(edges))
+        return
+    for query, answers in groupby(edges, lambda edge: getattr(edge, "query", None)):
+        if query is not None:
+            line(f"Query {query}")
+        print_edges(own := list(answers))
+        count += len(own)
+    if not count:
+        line("Found nothing: no new edge reaches the minimum confidence.")
+    elif options["write"]:
+        line(f"Wrote {count:,} candidates.")
 
 
 @command

@@ -1,8 +1,9 @@
 """Any result as the values that standard JSON has."""
 
 import dataclasses
+import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 
 def plain(value: object) -> object:
@@ -20,3 +21,12 @@ def plain(value: object) -> object:
     if hasattr(value, "tolist"):  # numpy's arrays and numbers
         return plain(value.tolist())
     return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def json_rows(rows: Iterable[object]) -> Iterator[str]:
+    """The parts of one list, in ASCII, with a line for each row."""
+    opening = "["
+    for row in rows:
+        yield f"{opening}\n{json.dumps(plain(row))}"
+        opening = ","
+    yield "[]\n" if opening == "[" else "\n]\n"

@@ -1,8 +1,9 @@
 """An open model at work on a user's questions, which name entities and relations."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from kgstore.adjacency import Bools, Ints
 from kgstore.errors import KgstoreError
 from kgstore.models.pipeline.composed_relation import ComposedRelation
 from kgstore.models.pipeline.exclusions import Exclusions
-from kgstore.models.pipeline.predictor import Scored
+from kgstore.models.pipeline.predictor import Predictor, Scored
 from kgstore.recalibration import Correction
 from kgstore.records import Candidate, Triple
 from kgstore.service.definitions import Definitions
@@ -21,6 +22,9 @@ from kgstore.store.selection import Query
 
 UNKNOWN = "?"
 TOP_ANSWERS, TOP_EDGES = 10, 100
+SCORED_AT_ONCE, WORDED_AT_ONCE = 50_000, 5000  # answers to a file of queries
+
+Answerer = Predictor | ComposedRelation
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,8 @@ class Inference:
         tail: str | None = None,
         top: int | None = None,
         min_confidence: float | None = None,
+        *,
+        no_reasons: bool = False,
     ) -> list[Candidate]:
         """New edges that fit what is given, best first. A whole-graph list leaves out guesses."""
         anywhere = head is None and tail is None
@@ -85,10 +91,11 @@ class Inference:
         composed = [self.definitions.open(r) for r in relations if r in self.definitions]
         plain = [self.model.relation(r) for r in relations if r not in self.definitions]
         pairs = [(r, self._of_composed(r, start, end, top, floor)) for r in composed]
-        lists = [explained(r, edges.reaching(floor or 0)) for r, edges in pairs]
+        named = partial(explained, no_reasons=no_reasons)
+        lists = [named(r, edges.reaching(floor or 0)) for r, edges in pairs]
         if plain or not relations:
             edges = self._of_plain(plain, start, end, top)[:top]
-            lists.append(explained(self.model.predictor, edges.reaching(floor)))
+            lists.append(named(self.model.predictor, edges.reaching(floor)))
         return list(heapq.merge(*lists, key=lambda edge: -edge.confidence))[:top]
 
     def best_edges(self, relations: Sequence[int]) -> Scored:
@@ -97,18 +104,28 @@ class Inference:
         chosen: Bools = np.isin(everything, relations or everything)
         return self.model.predictor.best_edges(chosen, self.exclusions)
 
-    def answer(self, queries: Sequence[Triple], top: int) -> list[Answer]:
-        """`top` answers to each triple that has `?` at one end."""
+    def answer(
+        self, queries: Sequence[Triple], top: int, min_confidence: float, *, no_reasons: bool
+    ) -> Iterator[Answer]:
+        """Answers to each triple that has `?` at one end, in order and never all held at once.
+
+        Any bad query is refused before the first answer.
+        """
         names = np.array([q[1] if q[1] in self.definitions else "" for q in queries], object)
         asked = np.array([self._query(*row) for row in enumerate(queries)]).reshape(-1, 2)
-        found = []
-        for name in dict.fromkeys(names):
-            own = np.flatnonzero(names == name)
-            rows, edges = self._answers(name, asked[own], top)
-            found += [
-                Answer(**vars(e), query=int(q)) for e, q in zip(edges, own[rows], strict=True)
-            ]
-        return sorted(found, key=lambda answer: answer.query)
+        each = min(top, self.model.graph.entity_count)
+
+        def answers(part: range) -> Iterator[Answer]:
+            lists = []
+            for name in dict.fromkeys(names[part]):
+                own = part.start + np.flatnonzero(names[part] == name)
+                source, rows, edges = self._answers(name, asked[own], top)
+                kept = edges.confidences >= min_confidence
+                lists.append(_worded(source, own[rows[kept]], edges[kept], no_reasons))
+            return heapq.merge(*lists, key=lambda answer: answer.query)
+
+        size, every = SCORED_AT_ONCE // each + 1, range(len(queries))
+        return (own for start in every[::size] for own in answers(every[start : start + size]))
 
     def explain(self, head: str, relation: str, tail: str) -> Explanation:
         graph, predictor = self.model.graph, self.model.predictor
@@ -138,11 +155,11 @@ class Inference:
             queries |= {(start, own, end) for own in relations}
         return queries
 
-    def _answers(self, composed: str, queries: Ints, top: int) -> tuple[Ints, list[Candidate]]:
+    def _answers(self, composed: str, queries: Ints, top: int) -> tuple[Answerer, Ints, Scored]:
         relation = self.definitions.open(composed) if composed else None
         barred = self.exclusions_of(relation) if relation else self.exclusions
-        rows, edges = (source := relation or self.model.predictor).answer(queries, top, barred)
-        return rows, explained(source, edges)
+        source = relation or self.model.predictor
+        return source, *source.answer(queries, top, barred)
 
     def _query(self, row: int, triple: Triple) -> tuple[int, int]:
         head, relation, tail = triple
@@ -190,3 +207,11 @@ class Inference:
             return composed.score(triple[:, ::2])[~exclusions.bars(triple)]
         query = [tail, 1] if head is None else [head, 0]
         return composed.answer(np.array([query]), top, exclusions)[1]
+
+
+def _worded(source: Answerer, queries: Ints, edges: Scored, no_reasons: bool) -> Iterator[Answer]:
+    for start in range(0, len(queries), WORDED_AT_ONCE):
+        part = slice(start, start + WORDED_AT_ONCE)
+        found = explained(source, edges[part], no_reasons=no_reasons)
+        for edge, query in zip(found, queries[part].tolist(), strict=True):
+            yield Answer(**vars(edge), query=query)

@@ -1,5 +1,6 @@
 """Asking a model for new edges, and for the reasons behind one."""
 
+from collections.abc import Iterable
 from typing import Unpack
 
 from kgstore.errors import KgstoreError
@@ -22,23 +23,27 @@ def predict(
     top: Count | None = None,
     min_confidence: Share | None = None,
     write: bool = False,
+    no_reasons: bool = False,
     use: str | None = None,
     device: Device = "auto",
     **reading: Unpack[Reading],
-) -> list[Candidate]:
+) -> Iterable[Candidate]:
     """New edges, best first. `write` stores them, in place of earlier answers to the same."""
     relations = tuple(relation or ())
     if queries is not None and (head is not None or tail is not None or relations):
         raise KgstoreError("--queries takes the place of --head, --relation and --tail. Give one.")
+    if write and no_reasons:
+        raise KgstoreError("A stored candidate has its reasons. Leave out --no-reasons or --write.")
     file = None if queries is None else TripleFile(queries, **reading)
     inference = session.inference(use, device)
     asked = file.fitted(inference.model.graph) if file else []
-    if asked:
-        answers = inference.answer(asked, top or TOP_ANSWERS)
-        found: list[Candidate] = [a for a in answers if a.confidence >= (min_confidence or 0)]
-    else:
-        found = inference.predict(head, relations, tail, top, min_confidence)
+    found: Iterable[Candidate] = (
+        inference.answer(asked, top or TOP_ANSWERS, min_confidence or 0, no_reasons=no_reasons)
+        if asked
+        else inference.predict(head, relations, tail, top, min_confidence, no_reasons=no_reasons)
+    )
     if write:
+        found = list(found)
         names = [*relations, *(name for _, name, _ in asked)]
         write_candidates(
             session,

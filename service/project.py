@@ -55,7 +55,7 @@ def _framed(
     @functools.wraps(workflow)
     def framed(*given: Options.args, **keywords: Options.kwargs) -> pd.DataFrame:
         result = workflow(*given, **keywords)
-        frame = _frame(getattr(result, listed) if listed else result, kind)
+        frame = _frame(getattr(result, listed) if listed else list(result), kind)
         if listed:
             summary = asdict(replace(result, **{listed: []}))
             frame.attrs = {name: value for name, value in summary.items() if name != listed}

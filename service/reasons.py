@@ -18,16 +18,21 @@ STRONG = 0.5  # a reason that is right this often leads a reader to expect more 
 WELL_BELOW = 0.5  # ...this share of that as the confidence
 
 
-def explained(source: Predictor | ComposedRelation, edges: Scored) -> list[Candidate]:
+def explained(
+    source: Predictor | ComposedRelation, edges: Scored, *, no_reasons: bool = False
+) -> list[Candidate]:
     """The edges that `source` gave, each with its reasons."""
     graph, triples, candidates = source.graph, edges.triples, []
-    if isinstance(source, Predictor):
-        names, findings = graph, source.signals.evidence(as_edges(triples))
+    names = graph if isinstance(source, Predictor) else source.vocabulary
+    if no_reasons:
+        findings, reasons = [list[Finding]()] * len(triples), [list[str]()] * len(triples)
+    elif isinstance(source, Predictor):
+        findings = source.signals.evidence(as_edges(triples))
         reasons = sentences_with_faults(source, triples, findings)
         for row, caveat in caveats(source, edges, findings, reasons).items():
             reasons[row] = caveat.added(reasons[row], edges.confidences[row])
     else:
-        names, findings = source.vocabulary, source.evidence(triples[:, ::2])
+        findings = source.evidence(triples[:, ::2])
         reasons = [sentences(graph, *own) for own in zip(triples, findings, strict=True)]
     for row, (triple, own) in enumerate(zip(names.decode(triples), findings, strict=True)):
         head, relation, tail = triples[row].tolist()

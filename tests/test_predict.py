@@ -33,6 +33,24 @@ def test_each_row_of_a_query_file_gets_its_own_answers(cli, tmp_path):
     assert one_line_error(cli("predict", "--queries", bad), "Query 1", "?")
 
 
+def test_a_long_query_file_is_answered_in_parts_with_the_same_result(cli, tmp_path, monkeypatch):
+    cli.json("compose", "born_in", "located_in", "--name", "native_of")
+    rows = [(f"person{n}", ("likes", "native_of", "nationality")[n % 3], "?") for n in range(14)]
+    asked = "predict", "--queries", write(tmp_path / "q.tsv", [*rows, (*HIDDEN[0][:2], "?")])
+    whole = cli.json(*asked, "--top", 4)
+    monkeypatch.setattr("kgstore.service.inference.SCORED_AT_ONCE", 20)
+    monkeypatch.setattr("kgstore.service.inference.WORDED_AT_ONCE", 3)
+    parts = cli.json(*asked, "--top", 4)
+    assert [own["query"] for own in parts] == sorted(4 * [*range(15)])
+    assert triples(parts) == triples(whole) and all(own["why"] for own in parts)
+    bare = cli.json(*asked, "--top", 4, "--min-confidence", 0.5, "--no-reasons")
+    assert triples(bare) == triples(own for own in whole if own["confidence"] >= 0.5) != []
+    assert not any(own["why"] or own["evidence"] for own in bare)
+    assert one_line_error(cli(*asked, "--no-reasons", "--write"), "--no-reasons")
+    late = cli("--json", "predict", "--queries", write(tmp_path / "bad.tsv", [*rows, HIDDEN[0]]))
+    assert one_line_error(late, "Query 14") and not late.stdout
+
+
 def test_only_write_stores_and_it_replaces_only_its_own_relations(cli, store):
     assert set(triples(cli.json("predict", "--top", 20))) <= set(HIDDEN)
     assert not store.candidates()

@@ -1,7 +1,6 @@
 """Frames as the bytes of a table, a batch at a time."""
 
 import gzip
-import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase
@@ -19,7 +18,7 @@ from kgstore.files.frames import cell_text
 from kgstore.files.spreadsheet import guard
 from kgstore.files.streams import extension
 from kgstore.files.table import TEXT
-from kgstore.plain import plain
+from kgstore.plain import json_rows
 
 _CELLS_AT_ONCE = 1_000_000
 
@@ -53,21 +52,7 @@ def write_table(path: Path, batches: Iterable[pd.DataFrame], *, for_excel: bool 
 
 
 def json_list(batches: Iterable[pd.DataFrame]) -> Iterator[str]:
-    """The parts of one list, in ASCII, with a line for each row."""
-    opening = "["
-    for frame in batches:
-        if len(frame):
-            columns = [
-                [None if own is pd.NA or own is pd.NaT else own for own in cells.tolist()]
-                for _, cells in frame.items()
-            ]
-            rows = (
-                plain(dict(zip(frame.columns, row, strict=True)))
-                for row in zip(*columns, strict=True)
-            )
-            yield f"{opening}\n" + ",\n".join(map(json.dumps, rows))
-            opening = ","
-    yield "[]\n" if opening == "[" else "\n]\n"
+    return json_rows(row for frame in batches for row in _records(frame))
 
 
 def as_cells(frame: pd.DataFrame) -> pd.DataFrame:
@@ -86,6 +71,15 @@ def unmixed(frame: pd.DataFrame) -> pd.DataFrame:
     """A column of Parquet has one type, so one that has several becomes text."""
     mixed = [n for n, own in frame.items() if own.dtype == object and "mixed" in infer_dtype(own)]
     return frame.assign(**{str(name): as_cells(frame[[name]])[name] for name in mixed})
+
+
+def _records(frame: pd.DataFrame) -> Iterator[dict[str, object]]:
+    names = list(frame.columns)
+    columns = [
+        [None if own is pd.NA or own is pd.NaT else own for own in cells.tolist()]
+        for _, cells in frame.items()
+    ]
+    return (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
 
 
 def _lines(frame: pd.DataFrame, separator: str) -> Iterator[str]:
