@@ -45,7 +45,10 @@ def test_errors_come_first_with_their_corrections():
     rivals = {(head, "born_in") for head, _, _ in REWIRED}
     worst = [own for own in suspects() if own.triple[:2] not in rivals][: len(ERRORS)]
     found = [suspect for suspect in worst if suspect.triple in ERRORS]
-    assert len(found) >= len(ERRORS) - 2 and np.mean([own.doubt for own in found]) > 0.5
+    assert len(found) >= len(ERRORS) - 2
+    assert np.mean([own.doubt for own in found if own.triple in REVERSED]) > 0.5
+    either = [own.doubt for own in suspects() if own.triple in REWIRED or own.triple[:2] in rivals]
+    assert sum(either) / len(REWIRED) > 0.5  # the two share the doubt
     corrected = [own for own in found if own.instead and own.instead.triple == ERRORS[own.triple]]
     assert len(corrected) >= len(found) - 2
     moved = next(own for own in corrected if own.triple in REWIRED)

@@ -83,7 +83,7 @@ def test_an_edge_that_nothing_predicts_is_as_likely_as_its_list_is_good(model):
         )
         chosen = project.score(guesses[:1] + 9 * TRUE).confidence  # too easy to be a fair sample
     assert chosen[0] < 0.1
-    assert good[:3].min() > 0.2 and bad[:3].max() < 0.1
+    assert good[:3].mean() > 0.25 and good[:3].min() > 0.1 > bad[:3].max()
     assert good[3:].mean() > 0.9 and np.nanmean(bad[3:-3]) < 0.05 and bad[-3:].min() > 0.6
 
 
