@@ -96,7 +96,7 @@ def test_scores_are_those_of_equations_7_and_12(model, norm, m):
 
 
 @torch.no_grad()
-def test_the_bonus_goes_to_the_best_answers_and_to_the_best_neighbours():
+def test_the_bonus_goes_to_the_best_answers_and_to_neighbours():
     scorer = random_scorer("rpe", bonus=50.0, shortlist=3)
     heads, steps = torch.arange(12), torch.zeros(12, dtype=torch.int64)
     plain, ranked = scorer.score_all(heads, steps), scorer.rank_all(heads, steps)
@@ -105,7 +105,7 @@ def test_the_bonus_goes_to_the_best_answers_and_to_the_best_neighbours():
         order = plain[head].argsort(descending=True).tolist()
         linked = [t for t in order if any((head, r, t) in EDGES for r in range(6))]
         full = scorer.judge(heads[[head] * 12], steps, torch.arange(12))
-        expected = [(full if t in order[:3] + linked[:3] else plain[head])[t] for t in range(12)]
+        expected = [(full if t in order[:3] + linked else plain[head])[t] for t in range(12)]
         assert ranked[head].tolist() == pytest.approx([*map(float, expected)], abs=1e-4)
         beyond += (ranked[head] > plain[head])[order[3:]].sum()
     assert beyond

@@ -64,13 +64,10 @@ class Rpe(Translation):
         return self.distances(edges, paths)
 
     def _shortlists(self, scores: Tensor, heads: Tensor) -> Tensor:
-        """The best answers, and the best of the head's neighbours, which surely have a path."""
+        """The best answers, and the head's neighbours, which surely have a path."""
         count = min(self.settings.shortlist, scores.shape[1])
         listed = torch.zeros_like(scores, dtype=torch.bool)
         listed[neighbours(self.paths.adjacency, heads.cpu().numpy())] = True
-        if (hubs := listed.sum(1) > count).any():
-            best = scores[hubs].masked_fill(~listed[hubs], -torch.inf).topk(count).indices
-            listed[hubs] = torch.zeros_like(listed[hubs]).scatter_(1, best, True)
         return listed.scatter_(1, scores.topk(count, sorted=False).indices, True)
 
     def _training_paths(self, graph: Graph) -> PathRows | None:

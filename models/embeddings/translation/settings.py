@@ -47,7 +47,7 @@ class TranslationSettings(ScorerSettings):
     path_margin: float = 5.0  # γ₂
     threshold: float = 0.05  # η
     bonus: float = 30.0  # when ranking, a path adds (bonus - its distance) × its weight × λ
-    shortlist: int = 500  # the best so many answers get that, and as many of the head's neighbours
+    shortlist: int = 500  # the best so many answers get that, and the head's neighbours
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
