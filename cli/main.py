@@ -1,5 +1,7 @@
 """The `kgstore` program: its table of commands, and one line for anything that goes wrong."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -16,6 +18,8 @@ from kgstore.cli.common import shared_options
 from kgstore.cli.output import notice
 from kgstore.errors import KgstoreError, explaining_faults
 from kgstore.platforms import require_supported_platform
+
+OBJECTS_PER_COLLECTION = 200_000
 
 # Each command's module in kgstore.cli, in the order of --help.
 COMMANDS = {
@@ -68,6 +72,9 @@ class Program(click.Group):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Imports and long lists make many objects and few cycles, so looking for those is slow.
+        gc.set_threshold(OBJECTS_PER_COLLECTION)
+        atexit.register(gc.freeze)
         if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
             sys.stdout.reconfigure(errors="backslashreplace")
         with _one_line_failures(), _notices():

@@ -226,7 +226,7 @@ class Graph:
         return 2 * self.relation(step.relation) + step.inverse
 
     def step(self, number: int) -> Step:
-        return Step(self.relations[number // 2], bool(number % 2))
+        return self._steps[number]
 
     def name(self, entity: int) -> str:
         return self.names.get(self.entities[entity], self.entities[entity])
@@ -236,6 +236,10 @@ class Graph:
 
     def path_name(self, steps: Iterable[int]) -> str:
         return " ∧ ".join("^" * (step % 2) + self.relation_name(step // 2) for step in steps)
+
+    @cached_property
+    def _steps(self) -> list[Step]:
+        return [Step(own, inverse) for own in self.relations for inverse in (False, True)]
 
     @cached_property
     def _keys(self) -> Ints:

@@ -4,20 +4,24 @@ import dataclasses
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+
+_AS_THEY_ARE, _SEQUENCES = (str, int, type(None)), (tuple, list, set, frozenset)
 
 
 def plain(value: object) -> object:
     """JSON has no NaN or infinity, so those become None."""
-    if value is None or isinstance(value, str | int):
+    if isinstance(value, _AS_THEY_ARE):
         return value
+    if isinstance(value, _SEQUENCES):
+        return [plain(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    if dataclasses.is_dataclass(value):
-        return {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    kind: type = type(value)
+    if (names := _fields(kind)) is not None:
+        return {name: plain(getattr(value, name)) for name in names}
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
-        return [plain(item) for item in value]
     if hasattr(value, "tolist"):  # numpy's arrays and numbers
         return plain(value.tolist())
     return value.hex() if isinstance(value, bytes) else str(value)
@@ -30,3 +34,10 @@ def json_rows(rows: Iterable[object]) -> Iterator[str]:
         yield f"{opening}\n{json.dumps(plain(row))}"
         opening = ","
     yield "[]\n" if opening == "[" else "\n]\n"
+
+
+@cache
+def _fields(kind: type) -> list[str] | None:
+    return (
+        [own.name for own in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else None
+    )

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from kgstore.progress import gathered
+
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
@@ -35,9 +37,9 @@ def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Resu
     jobs and leave torch's thread count alone.
     """
     if len(jobs := list(jobs)) <= 1 or free_threads() == 1:
-        return list(map(work, jobs))
+        return gathered(map(work, jobs), len(jobs))
     with ThreadPoolExecutor(free_threads(), "kgstore", setattr, (_local, "in_pool", True)) as pool:
-        return list(pool.map(work, jobs))
+        return gathered(pool.map(work, jobs), len(jobs))
 
 
 def map_chunks(work: Callable[[Job], Result], chunks: Iterable[Job]) -> list[Result]:
@@ -45,7 +47,7 @@ def map_chunks(work: Callable[[Job], Result], chunks: Iterable[Job]) -> list[Res
     import torch  # which is slow, and most commands do without
 
     if len(jobs := list(chunks)) <= 1 or free_threads() == 1:
-        return list(map(work, jobs))
+        return gathered(map(work, jobs), len(jobs))
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

@@ -55,7 +55,8 @@ def to_device(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
 
 def inner_products(queries: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
     """`queries @ rows.T`, by oneDNN where it can be: MKL takes three times as long on AMD."""
-    direct = queries.requires_grad or queries.dtype != torch.float32 or not len(queries)
+    learning = torch.is_grad_enabled() and (queries.requires_grad or rows.requires_grad)
+    direct = learning or queries.dtype != torch.float32 or not len(queries)
     if direct or not (queries.is_cpu and torch.backends.mkldnn.is_available()):
         return queries @ rows.T
     return torch.nn.functional.linear(queries.to_mkldnn(), rows).to_dense()

@@ -11,20 +11,19 @@ from kgstore.adjacency import Bools, Ints
 from kgstore.errors import KgstoreError
 from kgstore.models.pipeline.composed_relation import ComposedRelation
 from kgstore.models.pipeline.exclusions import Exclusions
-from kgstore.models.pipeline.predictor import Predictor, Scored
+from kgstore.models.pipeline.predictor import Scored
 from kgstore.recalibration import Correction
 from kgstore.records import Candidate, Triple
 from kgstore.service.definitions import Definitions
-from kgstore.service.reasons import explained
+from kgstore.service.reasons import Answerer, explained
 from kgstore.service.registry import Model
 from kgstore.service.workspace import Workspace
 from kgstore.store.selection import Query
 
 UNKNOWN = "?"
 TOP_ANSWERS, TOP_EDGES = 10, 100
-SCORED_AT_ONCE, WORDED_AT_ONCE = 50_000, 5000  # answers to a file of queries
-
-Answerer = Predictor | ComposedRelation
+# Of the answers to a file of queries. Those that are scored together share their reverse queries.
+SCORED_AT_ONCE, WORDED_AT_ONCE = 200_000, 5000
 
 
 @dataclass(frozen=True)
@@ -113,19 +112,7 @@ class Inference:
         """
         names = np.array([q[1] if q[1] in self.definitions else "" for q in queries], object)
         asked = np.array([self._query(*row) for row in enumerate(queries)]).reshape(-1, 2)
-        each = min(top, self.model.graph.entity_count)
-
-        def answers(part: range) -> Iterator[Answer]:
-            lists = []
-            for name in dict.fromkeys(names[part]):
-                own = part.start + np.flatnonzero(names[part] == name)
-                source, rows, edges = self._answers(name, asked[own], top)
-                kept = edges.confidences >= min_confidence
-                lists.append(_worded(source, own[rows[kept]], edges[kept], no_reasons))
-            return heapq.merge(*lists, key=lambda answer: answer.query)
-
-        size, every = SCORED_AT_ONCE // each + 1, range(len(queries))
-        return (own for start in every[::size] for own in answers(every[start : start + size]))
+        return self._answered(names, asked, top, min_confidence, no_reasons)
 
     def explain(self, head: str, relation: str, tail: str) -> Explanation:
         graph, predictor = self.model.graph, self.model.predictor
@@ -154,6 +141,20 @@ class Inference:
             relations = every if relation is None else [self.definitions.identify(relation)]
             queries |= {(start, own, end) for own in relations}
         return queries
+
+    def _answered(
+        self, names: np.ndarray, queries: Ints, top: int, min_confidence: float, no_reasons: bool
+    ) -> Iterator[Answer]:
+        """`names` are of each query's composed relation, or empty."""
+        size = SCORED_AT_ONCE // min(top, self.model.graph.entity_count) + 1
+        for start in range(0, len(queries), size):
+            lists, part = [], names[start : start + size]
+            for name in dict.fromkeys(part):
+                own = start + np.flatnonzero(part == name)
+                source, rows, edges = self._answers(name, queries[own], top)
+                kept = edges.confidences >= min_confidence
+                lists.append(_worded(source, own[rows[kept]], edges[kept], no_reasons))
+            yield from heapq.merge(*lists, key=lambda answer: answer.query)
 
     def _answers(self, composed: str, queries: Ints, top: int) -> tuple[Answerer, Ints, Scored]:
         relation = self.definitions.open(composed) if composed else None

@@ -18,9 +18,10 @@ STRONG = 0.5  # a reason that is right this often leads a reader to expect more 
 WELL_BELOW = 0.5  # ...this share of that as the confidence
 
 
-def explained(
-    source: Predictor | ComposedRelation, edges: Scored, *, no_reasons: bool = False
-) -> list[Candidate]:
+Answerer = Predictor | ComposedRelation
+
+
+def explained(source: Answerer, edges: Scored, *, no_reasons: bool = False) -> list[Candidate]:
     """The edges that `source` gave, each with its reasons."""
     graph, triples, candidates = source.graph, edges.triples, []
     names = graph if isinstance(source, Predictor) else source.vocabulary

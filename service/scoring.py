@@ -63,7 +63,7 @@ class _Batch(NamedTuple):
     places: Ints  # of the rows whose confidence depends on the list
     relations: Ints
     likelihoods: Doubles
-    scores: Doubles
+    hardness: Doubles
 
 
 class ScoredList:
@@ -87,7 +87,7 @@ class ScoredList:
             np.empty(0),
             np.empty(0, int),
             origins.log_totals[:0],
-            np.empty(0),
+            origins.cuts[:0],
         ]
 
     def add(self, frames: Iterable[pd.DataFrame], spellings: str | None = None) -> None:
@@ -129,7 +129,7 @@ class ScoredList:
             self._random.random(len(batch.places)),
             batch.relations,
             batch.likelihoods,
-            batch.scores,
+            batch.hardness,
         )
         joined = [*map(np.concatenate, zip(self._sample, new, strict=True))]
         kept = np.argsort(joined[0])[: self._origins.config.sampled_rows]
@@ -162,7 +162,7 @@ class ScoredList:
         places = plain[status[plain] == "new"]
         with ThreadPoolExecutor(1) as pool:  # the one is mostly Python, and the other kernels
             wording = pool.submit(_reasons, predictor, triples[places])
-            scored, likelihoods = predictor.score_listed(triples[places])
+            scored, likelihoods, hardness = predictor.score_listed(triples[places])
         findings, reasons = wording.result()
         for row, own in zip(places.tolist(), reasons, strict=True):
             why[row] = own
@@ -176,7 +176,7 @@ class ScoredList:
         )
         frame = frame.assign(confidence=confidences, status=pd.Series(status, frame.index, TEXT))
         shifting = places[possible], scored.triples[possible, 1], likelihoods[possible]
-        return _Batch(frame, why, later, *shifting, scored.scores[possible])
+        return _Batch(frame, why, later, *shifting, hardness[possible])
 
     def _worded(self, frame: pd.DataFrame, why: list[list[str]]) -> pd.DataFrame:
         texts = pa.array(why, pa.list_(pa.string()))

@@ -50,7 +50,8 @@ def test_following_a_body_reaches_the_ends_of_walks_that_repeat_no_entity(graph,
 @given(graphs, entities, entities, bodies)
 def test_a_witness_is_a_real_walk_and_is_found_if_there_is_one(graph, start, end, body):
     walks = [walk for walk in simple_walks(graph, start, body) if walk[-1] == end]
-    found = [*witnessing_walks(graph.adjacency, start, end, padded(body)[None], 1)]
+    pairs, bodies = np.array([[start, end]]), padded(body)[None]
+    found = [own[1:] for own in witnessing_walks(graph.adjacency, pairs, bodies, 1)]
     assert list(found[0][2]) in walks if found else not walks
 
 

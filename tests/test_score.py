@@ -87,14 +87,28 @@ def test_an_edge_that_nothing_predicts_is_as_likely_as_its_list_is_good(model):
     assert good[3:].mean() > 0.9 and np.nanmean(bad[3:-3]) < 0.05 and bad[-3:].min() > 0.6
 
 
+def origin_shares(likelihoods, scores, ranks):
+    """In a graph whose facts' scores and ranks are both standard normal."""
+    deciles = np.column_stack([DECILES, DECILES])
+    origins = Origins(LabelShiftConfig(), [], np.zeros((1, 6)), ndtri(deciles), 1 - deciles)
+    hardness = np.column_stack([-scores, ranks])
+    return origins.shares(np.zeros(len(scores), int), likelihoods, hardness)[0]
+
+
+def test_a_list_of_each_query_s_best_answers_is_not_taken_for_facts():
+    scores, ranks = np.random.default_rng(0).normal(size=(2, 2000))
+    likelihoods = np.exp(-((scores[:, None] - [0, -6, -4, -2, 1, 1]) ** 2) / 2)
+    assert origin_shares(likelihoods, scores, ranks)[0] > 0.9
+    assert origin_shares(likelihoods, scores, np.minimum(ranks, 0))[0] < 0.01
+
+
 @pytest.mark.parametrize("guessed", [0, 0.5])
 def test_guesses_are_supposed_only_in_a_list_that_shows_them(guessed):
     """Scores are normal about 0 for facts, 1 for guesses and below 0 for corruptions."""
     random, means = np.random.default_rng(0), np.array([0, -6, -4, -2, 1, 1])
     scores = random.normal(size=2000) + (random.random(2000) < guessed)
-    origins = Origins(LabelShiftConfig(), [], np.zeros((1, 6)), ndtri(DECILES))
     likelihoods = np.exp(-((scores[:, None] - means) ** 2) / 2)
-    (shares,) = origins.shares(np.zeros(len(scores), int), likelihoods, scores)
+    shares = origin_shares(likelihoods, scores, random.normal(size=2000))
     assert shares[-2:].sum() == pytest.approx(guessed, rel=0.2) and shares[1:-2].sum() < 0.03
 
 

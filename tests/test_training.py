@@ -81,7 +81,7 @@ def test_a_step_changes_only_the_rows_that_it_touches_as_the_gpu_path_would():
     touched, values = torch.tensor([3, 7, 3]), torch.randn(3, 4)
     before, by_index = weights.detach().clone(), weights.detach().clone()
     weights.grad = torch.sparse_coo_tensor(touched[None], values, (50, 4), check_invariants=True)
-    RowAdagrad([weights], 0.1).step()
+    RowAdagrad([([weights], 0.1)]).step()
     update_rows_by_index(by_index, torch.zeros(50, 4), touched, values, 0.1)
     assert (weights != before).any(1).nonzero().flatten().tolist() == [3, 7]
     torch.testing.assert_close(weights.detach(), by_index)

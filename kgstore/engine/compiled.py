@@ -106,12 +106,3 @@ def edge_range(graph: Adjacency, entity: int, step: int) -> tuple[int, int]:
 def has_edge(graph: Adjacency, source: int, step: int, target: int) -> bool:
     start, stop = edge_range(graph, source, step)
     return search(graph.targets, start, stop, target) >= 0
-
-
-@kernel
-def count_common(some: NDArray[np.int32], others: NDArray[np.int32]) -> int:
-    """`others` is sorted."""
-    count = 0
-    for value in some:
-        count += search(others, 0, len(others), value) >= 0
-    return count

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kgstore.adjacency import Adjacency, Floats, Ints
-from kgstore.engine.compiled import borrowing, kernel, search
+from kgstore.engine.compiled import borrowing, find_slot, kernel, search
 from kgstore.engine.path_rules import UNSEEN_PAIRS
 from kgstore.graph import Graph
 from kgstore.threads import in_parallel
@@ -52,14 +52,39 @@ def mine_constant_rules(graph: Graph) -> ConstantRules:
     )
 
 
+def best_constant_rules(graph: Adjacency, rules: ConstantRules, edges: Ints) -> Ints:
+    """For each (entity, step, constant) that a rule implies: its row, body, support and pairs."""
+    best = np.full(len(edges), -1)
+    _find_best(graph, rules, np.ascontiguousarray(edges), best)
+    rows = np.flatnonzero(best >= 0)
+    used, back = np.unique(best[rows], return_inverse=True)
+    bodies = rules.body[used]
+    supports = _common_members(graph, rules.head[used], bodies)
+    sizes = graph.slot_edges[bodies + 1] - graph.slot_edges[bodies]
+    return np.column_stack([rows, bodies[back], supports[back], sizes[back]])
+
+
 @borrowing
-def best_constant_rule(graph: Adjacency, rules: ConstantRules, head: int, entity: int) -> int:
-    """The body of the best rule that puts the entity in the slot `head`, or -1."""
-    for rule in range(rules.slot_rules[head], rules.slot_rules[head + 1] if head >= 0 else 0):
-        body: int = rules.body[rule]
-        if search(graph.targets, graph.slot_edges[body], graph.slot_edges[body + 1], entity) >= 0:
-            return body
-    return -1
+def _find_best(graph: Adjacency, rules: ConstantRules, edges: Ints, best: Ints) -> None:
+    for row in range(len(edges)):
+        head = find_slot(graph, edges[row, 2], edges[row, 1] ^ 1)
+        for rule in range(rules.slot_rules[head], rules.slot_rules[head + 1] if head >= 0 else 0):
+            first, last = graph.slot_edges[rules.body[rule]], graph.slot_edges[rules.body[rule] + 1]
+            if search(graph.targets, first, last, edges[row, 0]) >= 0:
+                best[row] = rule
+                break
+
+
+@kernel
+def _common_members(graph: Adjacency, some: NDArray[np.int32], others: NDArray[np.int32]) -> Ints:
+    counts, starts = np.zeros(len(some), np.int64), graph.slot_edges
+    for i in range(len(some)):
+        small, large = some[i], others[i]
+        if starts[small + 1] - starts[small] > starts[large + 1] - starts[large]:
+            small, large = large, small
+        for member in graph.targets[starts[small] : starts[small + 1]]:
+            counts[i] += search(graph.targets, starts[large], starts[large + 1], member) >= 0
+    return counts
 
 
 def _mine(

@@ -44,7 +44,7 @@ class ReliablePaths:
     """
 
     def __init__(self, graph: Graph, threshold: float) -> None:
-        self.threshold, self.adjacency = threshold, graph.adjacency
+        self.threshold = threshold
         self._finder = PathFinder(graph)
         self._step_count = graph.step_count
         facts = both_ways(graph.triples)[: len(graph.triples)]

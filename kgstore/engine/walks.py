@@ -120,18 +120,30 @@ def follow(graph: Adjacency, start: int, body: Body, buffers: WalkBuffers) -> tu
 
 
 def witnessing_walks(
-    graph: Adjacency, start: int, end: int, bodies: Body, wanted: int
-) -> Iterator[tuple[int, tuple[int, ...], tuple[int, ...]]]:
-    """The first `wanted` bodies that join the two: each one's place, its steps and one walk."""
-    found = np.empty((wanted, 3), np.int64)
-    for place, near, far in found[: _witnesses(graph, start, end, bodies, found)].tolist():
-        steps = tuple(step for step in bodies[place].tolist() if step >= 0)
-        yield place, steps, (start, *(near, far)[: len(steps) - 1], end)
+    graph: Adjacency, pairs: Ints, bodies: Body, wanted: int
+) -> Iterator[tuple[int, int, tuple[int, ...], tuple[int, ...]]]:
+    """The first `wanted` bodies that join each pair: its row, their place and steps, and a walk."""
+    found = np.full((len(pairs), wanted, 3), -1)
+    _witness_all(graph, np.ascontiguousarray(pairs), bodies, found)
+    rows, ranks = np.nonzero(found[..., 0] >= 0)
+    places = found[rows, ranks, 0]
+    walks = np.column_stack([rows, pairs[rows], found[rows, ranks]]).tolist()
+    for (row, start, end, place, near, far), body in zip(
+        walks, bodies[places].tolist(), strict=True
+    ):
+        length = 1 + (body[1] >= 0) + (body[2] >= 0)
+        yield row, place, tuple(body[:length]), (start, *(near, far)[: length - 1], end)
 
 
 @borrowing
-def _witnesses(graph: Adjacency, start: int, end: int, bodies: Body, found: Ints) -> int:
-    """Fill and count rows for the first bodies that have a walk: its place, and who is between."""
+def _witness_all(graph: Adjacency, pairs: Ints, bodies: Body, found: Ints) -> None:
+    for row in range(len(pairs)):
+        _witnesses(graph, pairs[row, 0], pairs[row, 1], bodies, found[row])
+
+
+@borrowing
+def _witnesses(graph: Adjacency, start: int, end: int, bodies: Body, found: Ints) -> None:
+    """Fill rows for the first bodies that have a walk: its place, and who is between."""
     count = 0
     for rule in range(len(bodies) if start != end else 0):
         one, two, three = bodies[rule, 0], bodies[rule, 1], bodies[rule, 2]
@@ -154,7 +166,6 @@ def _witnesses(graph: Adjacency, start: int, end: int, bodies: Body, found: Ints
             found[count, 0], found[count, 1], found[count, 2] = rule, near, far
             if (count := count + 1) == len(found):
                 break
-    return count
 
 
 @inlined

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from kgstore.graph import Graph
-from kgstore.models.embeddings.optimizers import RowAdagrad
+from kgstore.models.embeddings.optimizers import Optimizer, RowAdagrad
 from kgstore.models.embeddings.sampling import Batch, EdgeSampler, Sampler
 
 
@@ -73,8 +73,8 @@ class Scorer(nn.Module, ABC, Generic[Settings]):
     def sampler(self, graph: Graph, seed: int) -> Sampler:
         return EdgeSampler(graph, self.settings.batch_size, self.settings.negatives, seed)
 
-    def optimizer(self) -> torch.optim.Optimizer:
-        return RowAdagrad(self.parameters(), self.settings.learning_rate)
+    def optimizer(self) -> Optimizer:
+        return RowAdagrad([(self.parameters(), self.settings.learning_rate)])
 
     def rate_factor(self, progress: float) -> float:
         """The share of the learning rate to use when training is `progress` done."""
@@ -96,6 +96,13 @@ class EmbeddingModel(Scorer[Settings]):
     """A scorer with a vector for each entity. No other parameter has a row for each."""
 
     entities: nn.Parameter
+
+    @abstractmethod
+    def score_rows(self, heads: Tensor, steps: Tensor, tails: Tensor) -> Tensor:
+        """Score every tail for each head, all given as vectors: (B, d), (B,), (N, d) -> (B, N)."""
+
+    def score_all(self, heads: Tensor, steps: Tensor) -> Tensor:
+        return self.score_rows(self.entities[heads], steps, self.entities)
 
     def with_new_relations(self, count: int) -> Self:
         """A model of `count` untrained relations, which shares these entities and freezes them."""

@@ -44,8 +44,8 @@ class ComplEx(EmbeddingModel[ComplExSettings]):
         queries = multiply(self.entities[heads], self.relations[steps])
         return torch.linalg.vecdot(queries, self.entities[tails])  # type: ignore[no-any-return]
 
-    def score_all(self, heads: Tensor, steps: Tensor) -> Tensor:
-        return inner_products(multiply(self.entities[heads], self.relations[steps]), self.entities)
+    def score_rows(self, heads: Tensor, steps: Tensor, tails: Tensor) -> Tensor:
+        return inner_products(multiply(heads, self.relations[steps]), tails)
 
     def sampler(self, graph: Graph, seed: int) -> Sampler:
         return _WithNegativeSteps(graph, self.settings.batch_size, self.settings.negatives, seed)

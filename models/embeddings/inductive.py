@@ -10,7 +10,7 @@ from torch.nn.functional import softplus
 from kgstore.adjacency import Bools, Ints, both_ways
 from kgstore.graph import Graph
 from kgstore.models.embeddings.base import EmbeddingModel
-from kgstore.models.embeddings.optimizers import EPSILON
+from kgstore.models.embeddings.optimizers import EPSILON, update_all
 from kgstore.models.embeddings.sampling import SharedNegatives
 from kgstore.models.graphs import dgl, dgl_graph
 
@@ -21,7 +21,7 @@ SAMPLED = 20_000  # trained vectors, whose covariance is the prior
 HOPS = 2  # a new entity whose neighbours are all new is fitted once they are
 STEPS, RATE = 10, 0.5  # of Adagrad, in deviations along the trained vectors' axes
 PRIOR = 0.2  # its weight. At 1, a vector with few facts would be far shorter than a trained one
-NEW_AT_ONCE, QUERIES_AT_ONCE = 1024, 256
+NEW_AT_ONCE = 1024
 
 
 @torch.no_grad()
@@ -102,7 +102,7 @@ class _Fitter:
                 loss = softplus(asking).sum() + softplus(answering).sum()
                 loss += softplus(others - self._other_totals[:, None]).sum(0) @ weights
                 gradient = torch.autograd.grad(loss, offsets)[0] + PRIOR * offsets.detach()
-            offsets.addcdiv_(gradient, squares.addcmul_(gradient, gradient).sqrt(), value=-RATE)
+            update_all(offsets, squares, gradient, RATE)
         return start.addmm(offsets, self._axes)
 
     def _like(self, scores: Tensor, places: Ints) -> Tensor:
@@ -117,11 +117,7 @@ class _Fitter:
         return (self._score_all(heads, steps, self._rivals) + self._correction).logsumexp(1)
 
     def _score_all(self, heads: Tensor, steps: Ints, tails: Tensor) -> Tensor:
-        parts, chunks = [], (whole.split(QUERIES_AT_ONCE) for whole in (heads, self._ids(steps)))
-        for own, asked in zip(*chunks, strict=True):
-            small = self._scorer.with_entities(torch.cat([own, tails]))
-            parts.append(small.score_all(self._ids(range(len(own))), asked)[:, len(own) :])
-        return torch.cat(parts)
+        return self._scorer.score_rows(heads, self._ids(steps), tails)
 
     def _score_pairs(self, heads: Tensor, steps: Ints, tails: Tensor) -> Tensor:
         first, second = self._ids(range(2 * len(steps))).view(2, -1)

@@ -1,6 +1,8 @@
-"""An optimiser whose cost does not grow with the number of entities."""
+"""Optimisers whose cost does not grow with the number of entities."""
 
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,29 +13,61 @@ from kgstore.engine.compiled import vectorised
 
 EPSILON = 1e-10
 
+Group = tuple[Iterable[Tensor], float]  # weights, and their learning rate
 
-class RowAdagrad(torch.optim.Optimizer):
+
+class RowOptimizer(ABC):
+    """As much of torch's `Optimizer` as training uses. That one takes seconds to import dynamo."""
+
+    def __init__(self, groups: Sequence[Group]) -> None:
+        self.param_groups: list[dict[str, Any]] = [
+            {"params": list(weights), "lr": rate} for weights, rate in groups
+        ]
+        self._weights = [weights for group in self.param_groups for weights in group["params"]]
+        self._state: dict[int, dict[str, Tensor]] = {n: {} for n in range(len(self._weights))}
+
+    @abstractmethod
+    def update(
+        self, weights: Tensor, gradient: Tensor, rate: float, state: dict[str, Tensor]
+    ) -> None: ...
+
+    @torch.no_grad()
+    def step(self) -> None:
+        rates = [group["lr"] for group in self.param_groups for _ in group["params"]]
+        for weights, rate, state in zip(self._weights, rates, self._state.values(), strict=True):
+            if weights.grad is not None:
+                self.update(weights, weights.grad, rate, state)
+
+    def zero_grad(self) -> None:
+        for weights in self._weights:
+            weights.grad = None
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"state": self._state}
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        for index, weights in enumerate(self._weights):
+            own = saved["state"].get(index, {})
+            self._state[index] = {name: x.to(weights.device, copy=True) for name, x in own.items()}
+
+
+Optimizer = RowOptimizer | torch.optim.Optimizer
+
+
+class RowAdagrad(RowOptimizer):
     """Adagrad that, given a sparse gradient, reads and writes only the rows that it names.
 
     Unlike torch's, it does not sort and merge repeated rows, which is slow and synchronises a GPU.
     """
 
-    def __init__(self, parameters: Iterable[Tensor] | Iterable[dict[str, object]], lr: float):
-        super().__init__(parameters, {"lr": lr})
-
-    @torch.no_grad()
-    def step(self) -> None:  # type: ignore[override]
-        for group in self.param_groups:
-            for weights in group["params"]:
-                if weights.grad is not None:
-                    self._update(weights, weights.grad, group["lr"])
-
-    def _update(self, weights: Tensor, gradient: Tensor, rate: float) -> None:
-        if not self.state[weights]:
-            self.state[weights]["squares"] = torch.full_like(weights, EPSILON)
-        squares = self.state[weights]["squares"]
+    def update(
+        self, weights: Tensor, gradient: Tensor, rate: float, state: dict[str, Tensor]
+    ) -> None:
+        if not state:
+            state["squares"] = torch.full_like(weights, EPSILON)
+        squares = state["squares"]
         if not gradient.is_sparse:
-            weights.addcdiv_(gradient, squares.addcmul_(gradient, gradient).sqrt(), value=-rate)
+            update_all(weights, squares, gradient, rate)
             return
         rows, values = gradient._indices()[0], gradient._values()
         if weights.device.type == "cpu":
@@ -42,6 +76,10 @@ class RowAdagrad(torch.optim.Optimizer):
             update_rows(next(tables), next(tables), rows.numpy(), flat, rate)
         else:
             update_rows_by_index(weights, squares, rows, values, rate)
+
+
+def update_all(weights: Tensor, squares: Tensor, gradient: Tensor, rate: float) -> None:
+    weights.addcdiv_(gradient, squares.addcmul_(gradient, gradient).sqrt(), value=-rate)
 
 
 def update_rows_by_index(

@@ -14,7 +14,7 @@ from kgstore.models.devices import product_dtype
 from kgstore.models.embeddings.base import EmbeddingModel, ScorerSettings
 from kgstore.models.embeddings.blocks import BlockSampler
 from kgstore.models.embeddings.losses import cross_entropy
-from kgstore.models.embeddings.optimizers import RowAdagrad
+from kgstore.models.embeddings.optimizers import Optimizer, RowAdagrad
 from kgstore.models.embeddings.sampling import Batch, Sampler
 
 
@@ -58,23 +58,20 @@ class RelWalk(EmbeddingModel[RelWalkSettings]):
             scores[rows] = _squared(joint)
         return scores
 
-    def score_all(self, heads: Tensor, steps: Tensor) -> Tensor:
-        scores = self.entities.new_empty(len(heads), len(self.entities))
+    def score_rows(self, heads: Tensor, steps: Tensor, tails: Tensor) -> Tensor:
+        scores = tails.new_empty(len(heads), len(tails))
         for rows, (head_map, tail_map) in self._by_step(steps):
-            left, right = self.entities[heads[rows]] @ head_map, self.entities @ tail_map
+            left, right = heads[rows] @ head_map, tails @ tail_map
             scores[rows] = torch.addmm(_squared(right), 2 * left, right.T) + _squared(left)[:, None]
         return scores
 
     def sampler(self, graph: Graph, seed: int) -> Sampler:
         return BlockSampler(graph, self.settings.batch_size, self.settings.negatives, seed)
 
-    def optimizer(self) -> torch.optim.Optimizer:
+    def optimizer(self) -> Optimizer:
         rate, size = self.settings.learning_rate, self.settings.dimension
-        groups: list[dict[str, object]] = [
-            {"params": [self.entities]},
-            {"params": [self.relations], "lr": rate * self.settings.map_rate / size},
-        ]
-        return RowAdagrad(groups, rate / size**0.5)
+        map_rate = rate * self.settings.map_rate / size
+        return RowAdagrad([([self.entities], rate / size**0.5), ([self.relations], map_rate)])
 
     def loss(self, batch: Batch) -> Tensor:
         """Softmax over the tail, in which ‖R₁ᵀh‖² cancels, with the two penalties."""

@@ -24,8 +24,7 @@ def fit_classifier(predictor: Predictor, true: Ints, false: Ints) -> Judge:
     trees = cross_fit(config.trees, *examples, fitting_folds(triples), {"seed": 0}, np.inf)
 
     def judge(asked: Ints) -> Doubles:
-        again = np.array_equal(asked, triples)
-        own = features if again else predictor.confidence.describe(signals, asked).features
+        own = predictor.confidence.describe(signals, asked).features
         return apply_folds(trees, own, fitting_folds(asked))
 
     return judge if trees else predictor.plausibility

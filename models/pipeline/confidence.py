@@ -128,6 +128,12 @@ class Confidence:
         features = np.column_stack([*likelihoods, precision, *columns])
         return EdgeFeatures(triples, features, np.column_stack(terms), near["links"] > 0)
 
+    def best_ranks(self, edges: EdgeFeatures) -> Floats:
+        """Each one's highest place among the answers to either of its queries, by any signal."""
+        ranks = np.tile([column.rank for column in self.columns], 2)
+        best: Floats = edges.features[:, len(SUMMARIES) :][:, ranks].min(1)
+        return best
+
     def linear(self, edges: EdgeFeatures) -> Doubles:
         scores: Doubles = edges.terms @ np.array([self.weights.get(term, 0) for term in TERMS])
         return scores

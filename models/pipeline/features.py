@@ -115,12 +115,17 @@ class Signals:
     def evidence(self, edges: Ints) -> list[list[Finding]]:
         """Each edge's reasons, the strongest first, with no rule twice."""
         found: list[list[Finding]] = [[] for _ in edges]
+        strongest = np.zeros(len(edges))
         for signal in sorted(self.members.values(), key=lambda signal: signal.fallback):
-            enough = self.config.convincing if signal.fallback else np.inf
-            rows = [i for i, own in enumerate(found) if all(f.strength < enough for f in own)]
-            for row, more in zip(rows, signal.evidence(edges[rows]), strict=True):
-                cited = {finding.body for finding in found[row] if finding.body}
-                found[row] += [finding for finding in more if finding.body not in cited]
+            rows = np.flatnonzero(
+                strongest < (self.config.convincing if signal.fallback else np.inf)
+            )
+            for row, more in zip(rows.tolist(), signal.evidence(edges[rows]), strict=True):
+                cited = [finding.body for finding in found[row] if finding.body] if more else ()
+                for finding in more:
+                    if finding.body not in cited:
+                        found[row].append(finding)
+                        strongest[row] = max(strongest[row], finding.strength)
         return [sorted(own, key=lambda finding: -finding.strength) for own in found]
 
     def objections(self, edges: Ints) -> list[list[Finding]]:

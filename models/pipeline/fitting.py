@@ -75,7 +75,7 @@ def fit_predictor(
     for number, split in enumerate(splits):
         if len(splits) > 1:
             log.info("Holding out facts, round %d of %d.", number + 1, len(splits))
-        own = replace(budget, name=str(number), valid=split.fitting, last=split.given)
+        own = replace(budget, name=str(number), valid=split.stopping, last=split.given)
         later = np.concatenate([valid[:0], *(other.hidden for other in splits[number + 1 :])])
         own = replace(own, later=later, rules=rules if split.given else None)
         signals = Signals.fit(split.visible(graph), config, own, signals)

@@ -16,7 +16,7 @@ from kgstore.adjacency import Doubles, Floats, Ints
 from kgstore.graph import Graph
 from kgstore.logistic import Labels, chance
 from kgstore.models.pipeline.boosting import apply_folds, cross_fit, lgb
-from kgstore.models.pipeline.completeness import MOST
+from kgstore.models.pipeline.completeness import MOST, TINY
 from kgstore.models.pipeline.confidence import Confidence, EdgeFeatures
 from kgstore.models.pipeline.config import LabelShiftConfig
 from kgstore.models.pipeline.corruptions import rewired, stray
@@ -39,7 +39,8 @@ class Origins:
     config: LabelShiftConfig
     contrasts: Sequence[Sequence[lgb.Booster]]  # for corruptions, and then for each depth
     log_totals: Doubles  # (relations, origins): these make each origin's density sum to 1
-    deciles: Sequence[float]  # of the held-out facts' scores
+    cuts: Doubles  # (deciles, 2) of the held-out facts' `hardness`...
+    harder: Doubles  # ...and the share of them that is past each, since ranks tie
 
     def likelihoods(self, edges: EdgeFeatures, scores: Doubles) -> Doubles:
         """(N, origins), each row up to a factor. `scores` are the confidence's."""
@@ -49,10 +50,10 @@ class Origins:
             logits.append(np.outer(-apply_folds(trees, features, folds), powers))
         return np.asarray(softmax(np.hstack(logits) - self.log_totals[edges.triples[:, 1]], 1))
 
-    def shares(self, relations: Ints, likelihoods: Doubles, scores: Doubles) -> Doubles:
+    def shares(self, relations: Ints, likelihoods: Doubles, hardness: Doubles) -> Doubles:
         """(relations, origins), in a list that has these edges."""
-        most, unseen = self._most_facts(scores), np.ones(likelihoods.shape[1])
-        if most >= len(scores) and not self._needs_guesses(likelihoods):
+        most, unseen = self._most_facts(hardness), np.ones(likelihoods.shape[1])
+        if most >= len(hardness) and not self._needs_guesses(likelihoods):
             unseen[-len(self.config.depths) :] = 0
         unseen[1:] /= unseen[1:].sum()
         unseen *= self.config.unseen_rows / 2
@@ -67,14 +68,14 @@ class Origins:
             shares[:, 0] *= min(most / (facts + 1), 1)
         return shares
 
-    def _most_facts(self, scores: Doubles) -> float:
+    def _most_facts(self, hardness: Doubles) -> float:
         """Any sample of facts has its share of hard ones, which limits how many a list can hold.
 
         A list with too few was chosen by the very evidence that the model reads, so looking like
         facts says no more of it than that does.
         """
-        below = np.searchsorted(np.sort(scores), self.deciles)
-        return float(np.min(gammaincinv(below + 1, MOST) / DECILES))
+        hard = (hardness[:, None] > self.cuts).sum(0)
+        return float(np.min(gammaincinv(hard + 1, MOST) / np.maximum(self.harder, TINY)))
 
     def _needs_guesses(self, likelihoods: Doubles) -> bool:
         """Guesses resemble easy facts, so they count only if the list's BIC is better with them."""
@@ -94,6 +95,11 @@ def shifted(likelihoods: Doubles, shares: Doubles, confidences: Doubles) -> Doub
     """An edge of any other origin is still true as often as the graph's own confidence says."""
     fact = _normalised(likelihoods * shares)[:, 0]
     return fact + (1 - fact) * confidences
+
+
+def hardness(confidence: Confidence, edges: EdgeFeatures, scores: Doubles) -> Doubles:
+    """(N, 2), as a link predictor lists a graph's best edges, or else each query's best answers."""
+    return np.column_stack([-scores, confidence.best_ranks(edges)])
 
 
 def draw_examples(
@@ -138,8 +144,10 @@ def fit_origins(
         weights = chance(logits)[:, None] * np.exp(np.outer(-logits, [0, *powers]))
         sums = _sums(edges.triples[:, 1], weights, count) + config.pooled_rows * weights.mean(0)
         totals.append(sums[:, 1:] / sums[:, :1])
-    deciles = np.quantile(confidence.score(facts), DECILES).tolist()
-    return Origins(config, contrasts, np.log(np.hstack(totals)), deciles)
+    hard = hardness(confidence, facts, confidence.score(facts))
+    cuts = np.quantile(hard, DECILES, axis=0)
+    harder = (hard[:, None] > cuts).mean(0)
+    return Origins(config, contrasts, np.log(np.hstack(totals)), cuts, harder)
 
 
 def _powers(config: LabelShiftConfig) -> list[tuple[float, ...]]:

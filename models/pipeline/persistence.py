@@ -19,6 +19,8 @@ from kgstore.models.pipeline.label_shift import Origins
 from kgstore.models.pipeline.predictor import Predictor
 from kgstore.models.pipeline.ranker import Ranker
 
+_ORIGINS = ("log_totals", "cuts", "harder")
+
 
 def pack(predictor: Predictor) -> Archive:
     signals, confidence, ranker = predictor.signals, predictor.confidence, predictor.ranker
@@ -32,14 +34,13 @@ def pack(predictor: Predictor) -> Archive:
             "trees": _texts(confidence.trees),
             "slope": confidence.slope,
         },
-        "origins": origins
-        and {"contrasts": [*map(_texts, origins.contrasts)], "deciles": origins.deciles},
+        "origins": origins and [*map(_texts, origins.contrasts)],
         "audit": asdict(predictor.audit),
         "budget": asdict(predictor.budget),
         "config": asdict(replace(signals.config, signals=signals.settings())),
     }
     arrays = {"shifts": confidence.shifts, "curve": confidence.curve}
-    arrays |= {"origins": origins.log_totals} if origins else {}
+    arrays |= {name: getattr(origins, name) for name in _ORIGINS} if origins else {}
     arrays |= vars(confidence.completeness) if confidence.completeness else {}
     tensors = {name: torch.from_numpy(x) for name, x in arrays.items() if x is not None}
     return Archive.of_parts({"signals": signals.save(), "heads": Archive(heads, tensors)})
@@ -54,10 +55,7 @@ def unpack(archive: Archive, graph: Graph, device: torch.device) -> Predictor:
     signals = Signals.load(parts["signals"], graph, config, device)
     head, ranker, origins = saved["confidence"], saved["ranker"], saved.get("origins")
     origins = origins and Origins(
-        config.label_shift,
-        [*map(_trees, origins["contrasts"])],
-        arrays.pop("origins"),
-        origins["deciles"],
+        config.label_shift, [*map(_trees, origins)], *map(arrays.pop, _ORIGINS)
     )
     confidence = replace(
         Confidence.of(signals, head["columns"]),

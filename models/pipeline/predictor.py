@@ -27,7 +27,7 @@ from kgstore.models.pipeline.candidates import SearchBudget, gather_candidates
 from kgstore.models.pipeline.confidence import Confidence, EdgeFeatures
 from kgstore.models.pipeline.exclusions import Exclusions
 from kgstore.models.pipeline.features import QueryBatch, Signals
-from kgstore.models.pipeline.label_shift import Origins
+from kgstore.models.pipeline.label_shift import Origins, hardness
 from kgstore.models.pipeline.ranker import Ranker
 from kgstore.recalibration import Correction
 from kgstore.threads import map_chunks
@@ -115,11 +115,12 @@ class Predictor:
         """Score edges for the whole-graph list."""
         return self._scored(self.confidence.describe(self.signals, triples))
 
-    def score_listed(self, triples: Ints) -> tuple[Scored, Doubles]:
-        """Score edges of someone else's list, and give the likelihood of each of their origins."""
+    def score_listed(self, triples: Ints) -> tuple[Scored, Doubles, Doubles]:
+        """Score edges of someone else's list, with their origins' likelihoods and hardness."""
         assert self.origins
         scored = self._scored(edges := self.confidence.describe(self.signals, triples))
-        return scored, self.origins.likelihoods(edges, scored.scores)
+        likelihoods = self.origins.likelihoods(edges, scored.scores)
+        return scored, likelihoods, hardness(self.confidence, edges, scored.scores)
 
     def best_edges(self, relations: Bools, barred: Exclusions) -> Scored:
         """The graph's likeliest missing edges of these relations, best first."""

@@ -23,7 +23,8 @@ class Split:
     given: bool = False  # they are the user's validation facts, which the graph never had
 
     @property
-    def fitting(self) -> Ints:
+    def stopping(self) -> Ints:
+        """Those that may say when training stops."""
         return self.hidden.compress(folds(self.hidden) != AUDIT_FOLD, 0)
 
     def visible(self, graph: Graph) -> Graph:

@@ -30,6 +30,7 @@ class Column:
     increasing: bool = False  # more of it may never lower a confidence
     ranker_only: bool = False  # it means nothing outside one query, or repeats the other end's
     start: bool = False  # it is a log chance. The ranker starts from the mean of these
+    rank: bool = False  # it counts the query's better answers
     role: Role | None = None
     # How it measures contradiction, from 0 to 1: by how far it is behind that of another answer to
     # the query, which is then its negative, or by how far it is against the pair itself.
@@ -61,8 +62,7 @@ class Walk(NamedTuple):
     entities: tuple[int, ...]  # one more than the steps
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     """One reason for an edge, in numbers. `service/reasons.py` words it by its kind."""
 
     kind: str

@@ -129,14 +129,17 @@ class Composed(Signal[ComposedConfig]):
     def evidence(self, edges: Ints) -> list[list[Finding]]:
         found = super().evidence(edges)
         margins, numbers = self._margins(edges, self.config.depth)
-        for row in np.flatnonzero(margins > self.config.min_shown):
-            rule, (head, _, tail) = self.rules[numbers[row]], edges[row].tolist()
+        numbers[margins <= self.config.min_shown] = -1
+        for number in np.unique(numbers[numbers >= 0]).tolist():
+            rule, rows = self.rules[number], np.flatnonzero(numbers == number)
             body = tuple(map(self.graph.step_number, rule.body))
             padded = np.array([[*body, NO_STEP]], np.int32)
-            joining = witnessing_walks(self.graph.adjacency, head, tail, padded, 1)
-            walks = tuple(Walk(steps, entities) for _, steps, entities in joining)
+            joining = witnessing_walks(self.graph.adjacency, edges[rows, ::2], padded, 1)
+            walks = {at: (Walk(steps, entities),) for at, _, steps, entities in joining}
             counts = rule.support, round(rule.support / rule.confidence)
-            found[row] = [Finding("path" if walks else "composed", walks, None, body, *counts)]
+            for at, row in enumerate(rows.tolist()):
+                kind = "path" if at in walks else "composed"
+                found[row] = [Finding(kind, walks.get(at, ()), None, body, *counts)]
         return found
 
     def _margins(self, edges: Ints, depth: int) -> tuple[Floats, Ints]:

@@ -6,7 +6,7 @@ them, decides whether it is kept at all, and gives its first guess at an answer'
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -144,7 +144,7 @@ class Described(Signal[Config]):
         found, chances = [list[Finding]() for _ in edges], self.chances(edges, features).tolist()
         for row in np.flatnonzero(self.odds(features) >= self.config.convincing_odds):
             if own := self.finding(edges[row], features[row]):
-                found[row].append(replace(own, strength=own.strength or chances[row]))
+                found[row].append(own._replace(strength=own.strength or chances[row]))
         return found
 
     def objections(self, edges: Ints) -> list[list[Finding]]:

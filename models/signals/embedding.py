@@ -52,7 +52,7 @@ class Embedding(Signal[EmbeddingConfig]):
     columns = (
         Column("score", increasing=True),
         Column("log_chance", increasing=True),
-        Column("embedding_rank"),
+        Column("embedding_rank", rank=True),
         Column("score_gap", increasing=True),
         Column("best_score"),
         Column("spread"),
@@ -113,11 +113,11 @@ class Embedding(Signal[EmbeddingConfig]):
         return torch.nn.functional.normalize(self.scorer.entities.detach()).cpu().numpy()
 
     @cached_property
-    def sampled_entities(self) -> Ints:
-        """The same for every query, and weighted by degree."""
+    def sampled_rows(self) -> Tensor:
+        """The vectors of some entities, the same for every query, and weighted by degree."""
         weights = np.cumsum(np.sqrt(self.graph.degrees))
         marks = np.linspace(0, weights[-1], self.config.sampled_entities)
-        return np.unique(np.searchsorted(weights, marks))
+        return self.scorer.entities.detach()[np.unique(np.searchsorted(weights, marks))]
 
     def _similar_facts(self, *ends: list[int]) -> tuple[Walk, ...]:
         """Facts like this edge, with one end replaced by the entity that is most like it."""
@@ -139,10 +139,10 @@ class _Scores(Prepared):
     def __init__(self, signal: Embedding, queries: Ints, *, sampled: bool) -> None:
         self._scorer, self._sampled, config = signal.scorer, sampled, signal.config
         if sampled:
-            ids = np.append(queries[:, 0], signal.sampled_entities)
-            small = signal.scorer.with_entities(signal.scorer.entities.detach()[ids])
-            asked = np.column_stack([np.arange(len(queries)), queries[:, 1]])
-            self._scores = score_queries(small, asked)[:, len(queries) :]
+            heads, steps = torch.tensor(queries, device=signal.scorer.device).T
+            with torch.no_grad():
+                rows = signal.scorer.entities[heads]
+                self._scores = signal.scorer.score_rows(rows, steps, signal.sampled_rows)
         else:
             self._scores = score_queries(signal.scorer, queries)
             self._known = answers(signal.graph.adjacency, *queries.T)

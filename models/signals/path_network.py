@@ -35,7 +35,7 @@ from kgstore.progress import stage
 _COLUMNS = (
     Column("network_log_chance", increasing=True, start=True),
     Column("network_gap", increasing=True),
-    Column("network_rank"),
+    Column("network_rank", rank=True),
     Column("network_outside"),
 )
 

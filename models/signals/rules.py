@@ -1,18 +1,19 @@
 """Rules whose body is a path, and rules with constants, applied together."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Literal, Self
 
 import numpy as np
 import torch
 
-from kgstore.adjacency import NO_STEP, Doubles, Floats, Ints, inverse_path
-from kgstore.engine.compiled import count_common, find_slot
-from kgstore.engine.constant_rules import best_constant_rule, mine_constant_rules
+from kgstore.adjacency import NO_STEP, Doubles, Floats, Ints, inverse_edges, inverse_path
+from kgstore.engine.constant_rules import ConstantRules, best_constant_rules, mine_constant_rules
 from kgstore.engine.inference import RULE_FEATURES, apply_rules, conclusions, rule_strength
 from kgstore.engine.path_rules import UNSEEN_PAIRS, PathRules, mine_path_rules
 from kgstore.engine.walks import WalkBuffers, witnessing_walks
-from kgstore.models.archive import Archive
+from kgstore.models.archive import Archive, grouped
 from kgstore.models.signals.base import (
     Budget,
     Column,
@@ -60,13 +61,24 @@ class RulesConfig(SignalConfig):
 class Rules(Signal[RulesConfig]):
     name, defaults, baseline = "rules", RulesConfig(), "rules alone"
     columns = tuple(
-        Column(name, name in _INCREASING, role=_ROLES.get(name), contradiction=_GAP.get(name))
+        Column(
+            name,
+            name in _INCREASING,
+            rank=name == "rule_rank",
+            role=_ROLES.get(name),
+            contradiction=_GAP.get(name),
+        )
         for name in RULE_FEATURES
     )
 
-    def __init__(self, context: Context[RulesConfig], paths: PathRules) -> None:
+    def __init__(
+        self,
+        context: Context[RulesConfig],
+        paths: PathRules,
+        constants: ConstantRules | None = None,
+    ) -> None:
         super().__init__(context)
-        self.paths, self.constants = paths, mine_constant_rules(self.graph)
+        self.paths, self.constants = paths, constants or mine_constant_rules(self.graph)
         self._shown: dict[int, tuple[np.ndarray, Ints]] = {}
 
     @classmethod
@@ -77,11 +89,17 @@ class Rules(Signal[RulesConfig]):
             return cls(context, mine_path_rules(graph, work, budget.job.training.seed))
 
     def save(self) -> Archive:
-        return Archive({}, {name: torch.as_tensor(x) for name, x in self.paths._asdict().items()})
+        paths = {name: torch.as_tensor(x) for name, x in self.paths._asdict().items()}
+        constants = grouped("constants", self.constants._asdict())
+        return Archive({"graph": self.graph.fingerprint}, paths | constants)
 
     @classmethod
     def load(cls, context: Context[RulesConfig], saved: Archive) -> Self:
-        return cls(context, PathRules(**{name: x.numpy() for name, x in saved.tensors.items()}))
+        paths = PathRules(*(saved.tensors[name].numpy() for name in PathRules._fields))
+        if saved.document.get("graph") != context.schema.graph.fingerprint:
+            return cls(context, paths)
+        constants = {name: x.numpy() for name, x in saved.group("constants").items()}
+        return cls(context, paths, ConstantRules(**constants))
 
     def prepare(self, queries: Ints, *, exact: bool) -> "_Tallies":
         return _Tallies(self, queries)
@@ -119,25 +137,26 @@ class Rules(Signal[RulesConfig]):
         return graph.unkeyed(keys[np.argsort(-strengths)])
 
     def evidence(self, edges: Ints) -> list[list[Finding]]:
-        found = []
-        for head, step, tail in edges.tolist():
-            ends = (head, step, tail), (tail, step ^ 1, head)
-            own = self._by_paths(*ends[0]) or self._by_paths(*ends[1])
-            own += [finding for end in ends for finding in self._by_constant(*end)]
-            found.append(sorted(own, key=lambda finding: -finding.strength)[: self.config.reasons])
-        return found
+        found, ends = super().evidence(edges), (edges, inverse_edges(edges))
+        for end in ends:
+            for row, finding in self._by_paths(end, np.flatnonzero([not own for own in found])):
+                found[row].append(finding)
+        for row, finding in chain(*map(self._by_constants, ends)):
+            found[row].append(finding)
+        return [sorted(own, key=lambda f: -f.strength)[: self.config.reasons] for own in found]
 
-    def _by_paths(self, start: int, step: int, end: int) -> list[Finding]:
-        (bodies, counts), found = self._worth_showing(step), []
-        asked = self.graph.adjacency, start, end, bodies, self.config.reasons
-        for place, steps, entities in witnessing_walks(*asked):
-            walk = Walk(inverse_path(steps), entities[::-1]) if step % 2 else Walk(steps, entities)
-            support, pairs, exact = counts[place].tolist()
-            strength = self._discounted(support / (pairs + UNSEEN_PAIRS), len(steps))
-            found.append(
-                Finding("path", (walk,), None, walk.steps, support, pairs, bool(exact), strength)
-            )
-        return found
+    def _by_paths(self, edges: Ints, wanted: Ints) -> Iterator[tuple[int, Finding]]:
+        for step in np.unique(edges[wanted, 1]).tolist():
+            (bodies, counts), rows = self._worth_showing(step), wanted[edges[wanted, 1] == step]
+            asked = self.graph.adjacency, edges[rows, ::2], bodies, self.config.reasons
+            for at, place, steps, between in witnessing_walks(*asked):
+                walk = (
+                    Walk(inverse_path(steps), between[::-1]) if step % 2 else Walk(steps, between)
+                )
+                support, pairs, exact = counts[place].tolist()
+                strength = self._discounted(support / (pairs + UNSEEN_PAIRS), len(steps))
+                figures = support, pairs, bool(exact), strength
+                yield rows[at], Finding("path", (walk,), None, walk.steps, *figures)
 
     def _worth_showing(self, step: int) -> tuple[np.ndarray, Ints]:
         """The step's rules, best first: their bodies, and their support, pairs and exactness."""
@@ -154,17 +173,20 @@ class Rules(Signal[RulesConfig]):
     def _discounted(self, precision: Any, length: Any) -> Any:
         return precision * self.config.step_discount ** (length - 1)
 
-    def _by_constant(self, entity: int, step: int, constant: int) -> list[Finding]:
+    def _by_constants(self, edges: Ints) -> Iterator[tuple[int, Finding]]:
         slots = self.graph.adjacency
-        head = find_slot(slots, constant, step ^ 1)
-        body = best_constant_rule(slots, self.constants, head, entity)
-        if body < 0 or slots.slot_source[body] == constant:  # the second is a one-step path rule
-            return []
-        members, heads = (slots.targets[slice(*slots.slot_edges[s : s + 2])] for s in (body, head))
-        support, pairs = count_common(members, heads), len(members)
-        fact = Walk((int(slots.slot_step[body]) ^ 1,), (entity, int(slots.slot_source[body])))
-        claim, strength = Walk((step,), (entity, constant)), support / (pairs + UNSEEN_PAIRS)
-        return [Finding("constant", (fact,), claim, (), support, pairs, strength=strength)]
+        rows, bodies, *counts = best_constant_rules(slots, self.constants, edges).T
+        columns = rows, edges[rows], slots.slot_step[bodies] ^ 1, slots.slot_source[bodies], *counts
+        for row, entity, step, constant, by, other, support, pairs in np.column_stack(
+            columns
+        ).tolist():
+            if other != constant:  # or it is a one-step path rule
+                fact, claim = Walk((by,), (entity, other)), Walk((step,), (entity, constant))
+                strength = support / (pairs + UNSEEN_PAIRS)
+                yield (
+                    row,
+                    Finding("constant", (fact,), claim, (), support, pairs, strength=strength),
+                )
 
 
 class _Tallies(Prepared):

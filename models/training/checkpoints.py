@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from kgstore.models.archive import Archive, grouped
 from kgstore.models.embeddings.base import Scorer
+from kgstore.models.embeddings.optimizers import Optimizer
 
 
 @dataclass
@@ -34,7 +34,7 @@ class History:
         return len(scores) - 1 - scores.index(max(scores)) if scores else 0
 
 
-def snapshot(scorer: Scorer[Any], optimizer: torch.optim.Optimizer) -> dict[str, Tensor]:
+def snapshot(scorer: Scorer[Any], optimizer: Optimizer) -> dict[str, Tensor]:
     """The weights and the optimiser's state, not copied."""
     tensors = grouped("weights", scorer.state_dict())
     for index, state in optimizer.state_dict()["state"].items():
@@ -42,12 +42,10 @@ def snapshot(scorer: Scorer[Any], optimizer: torch.optim.Optimizer) -> dict[str,
     return tensors
 
 
-def restore(
-    scorer: Scorer[Any], optimizer: torch.optim.Optimizer, tensors: dict[str, Tensor]
-) -> None:
+def restore(scorer: Scorer[Any], optimizer: Optimizer, tensors: dict[str, Tensor]) -> None:
     saved, layout = Archive({}, tensors), optimizer.state_dict()
     scorer.load_state_dict(saved.group("weights"))
-    indices = [index for group in layout["param_groups"] for index in group["params"]]
+    indices = range(sum(len(group["params"]) for group in optimizer.param_groups))
     state = {index: found for index in indices if (found := saved.group(f"optimizer/{index}"))}
     optimizer.load_state_dict(layout | {"state": state})
 

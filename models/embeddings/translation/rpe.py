@@ -38,11 +38,15 @@ class Rpe(Translation):
             self._graph, self._paths = graph, None
 
     @property
-    def paths(self) -> ReliablePaths:
-        """The observed graph's paths, found when first needed."""
+    def graph(self) -> Graph:
         if self._graph is None:
             raise RuntimeError("A path model must observe a graph before it ranks.")
-        self._paths = self._paths or reliable_paths(self._graph, self.settings.threshold)
+        return self._graph
+
+    @property
+    def paths(self) -> ReliablePaths:
+        """The observed graph's paths, found when first needed."""
+        self._paths = self._paths or reliable_paths(self.graph, self.settings.threshold)
         return self._paths
 
     def sampler(self, graph: Graph, seed: int) -> Sampler:
@@ -67,7 +71,7 @@ class Rpe(Translation):
         """The best answers, and the head's neighbours, which surely have a path."""
         count = min(self.settings.shortlist, scores.shape[1])
         listed = torch.zeros_like(scores, dtype=torch.bool)
-        listed[neighbours(self.paths.adjacency, heads.cpu().numpy())] = True
+        listed[neighbours(self.graph.adjacency, heads.cpu().numpy())] = True
         return listed.scatter_(1, scores.topk(count, sorted=False).indices, True)
 
     def _training_paths(self, graph: Graph) -> PathRows | None:

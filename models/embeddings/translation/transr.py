@@ -14,7 +14,7 @@ from kgstore.graph import Graph
 from kgstore.models.devices import product_dtype
 from kgstore.models.embeddings.base import EmbeddingModel, Scorer
 from kgstore.models.embeddings.blocks import blocks_of
-from kgstore.models.embeddings.optimizers import RowAdagrad
+from kgstore.models.embeddings.optimizers import Group, Optimizer, RowAdagrad
 from kgstore.models.embeddings.sampling import Batch, Sampler
 from kgstore.models.embeddings.translation.geometry import length, limited, nearness, softmax_loss
 from kgstore.models.embeddings.translation.sampling import PathSampler
@@ -48,21 +48,23 @@ class Translation(EmbeddingModel[TranslationSettings]):
         paths = np.column_stack([edges[:, 1], np.full(len(edges), NO_STEP)])
         return -self.distances(edges, paths).view(2, -1).sum(0)
 
-    def score_all(self, heads: Tensor, steps: Tensor) -> Tensor:
+    def score_rows(self, heads: Tensor, steps: Tensor, tails: Tensor) -> Tensor:
         # Side by side, the spaces of a relation and its inverse give both terms in one distance.
         moves = torch.cat([self.relations[steps & ~1], -self.relations[steps | 1]], 1)
         moves = moves * (1 - 2 * (steps[:, None] & 1))
         if self.projections is None:
-            points = self._project(self.entities, None).repeat(1, 2)
-            return nearness(points[heads] + moves, points, self.settings.norm)
-        scores = moves.new_empty(len(heads), len(self.entities))
+            starts, ends = (self._project(own, None).repeat(1, 2) for own in (heads, tails))
+            return nearness(starts + moves, ends, self.settings.norm)
+        scores, limit = moves.new_empty(len(heads), len(tails)), self.settings.norm_limit
         relations, counts = (steps // 2).unique_consecutive(return_counts=True)
         for relation, stop, count in torch.stack([relations, counts.cumsum(0), counts], 1).tolist():
             matrices = self.projections[2 * relation : 2 * relation + 2].view(-1, self.shape[1])
-            points = (self.entities @ matrices.T).unflatten(1, (2, -1))
-            points = limited(points, self.settings.norm_limit).flatten(1)
             rows = slice(stop - count, stop)
-            scores[rows] = nearness(points[heads[rows]] + moves[rows], points, self.settings.norm)
+            starts, ends = (
+                limited((own @ matrices.T).unflatten(1, (2, -1)), limit).flatten(1)
+                for own in (heads[rows], tails)
+            )
+            scores[rows] = nearness(starts + moves[rows], ends, self.settings.norm)
         return scores
 
     def distances(self, edges: Ints, paths: Ints) -> Tensor:
@@ -98,13 +100,13 @@ class Translation(EmbeddingModel[TranslationSettings]):
         margins[: len(batch["steps"])] = self.settings.margin
         return self._contrast(queries, answers, self._project(negatives, matrices), margins, batch)
 
-    def optimizer(self) -> torch.optim.Optimizer:
+    def optimizer(self) -> Optimizer:
         settings = self.settings
         rate = settings.learning_rate * (1 if settings.start == "random" else settings.later_rate)
-        groups: list[dict[str, object]] = [{"params": [self.entities, self.relations]}]
+        groups: list[Group] = [([self.entities, self.relations], rate)]
         if self.projections is not None:
-            groups.append({"params": self.projections, "lr": rate * settings.projection_rate})
-        return (RowSgd if settings.optimizer == "sgd" else RowAdagrad)(groups, rate)
+            groups.append(([self.projections], rate * settings.projection_rate))
+        return (RowSgd if settings.optimizer == "sgd" else RowAdagrad)(groups)
 
     def rate_factor(self, progress: float) -> float:
         return 1.0 if self.settings.optimizer == "sgd" else super().rate_factor(progress)

@@ -1,28 +1,21 @@
 """Updates that read and write only the rows that a batch used."""
 
-from collections.abc import Iterable
-
 import numpy as np
-import torch
 from torch import Tensor
 
 from kgstore.adjacency import Floats, Ints
 from kgstore.engine.compiled import vectorised
+from kgstore.models.embeddings.optimizers import RowOptimizer
 from kgstore.models.embeddings.translation.geometry import limited
 
 
-class RowSgd(torch.optim.Optimizer):
+class RowSgd(RowOptimizer):
     """Plain SGD on sparse gradients. Unlike torch's, it never merges rows, so no GPU waits."""
 
-    def __init__(self, groups: Iterable[dict[str, object]], lr: float) -> None:
-        super().__init__(groups, {"lr": lr})
-
-    @torch.no_grad()
-    def step(self) -> None:  # type: ignore[override]
-        for group in self.param_groups:
-            for table in group["params"]:
-                if (found := table.grad) is not None:
-                    table.index_add_(0, found._indices()[0], found._values(), alpha=-group["lr"])
+    def update(
+        self, weights: Tensor, gradient: Tensor, rate: float, state: dict[str, Tensor]
+    ) -> None:
+        weights.index_add_(0, gradient._indices()[0], gradient._values(), alpha=-rate)
 
 
 def limit_rows(table: Tensor, rows: Tensor, limit: float) -> None:
