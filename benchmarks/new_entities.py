@@ -28,6 +28,7 @@ def measure(name: str) -> dict[str, float]:
     after = after.with_relations(before.relation_count)
     hidden = after.encode(data.valid + data.test)
     hidden = hidden[hidden.min(1) >= 0]
+    tested = after.with_triples(after.encode_known(data.test)).contains(hidden)
     about = hidden[:, ::2].max(1) >= before.entity_count
     known = after.with_triples(np.concatenate([after.triples, hidden]))
 
@@ -42,7 +43,7 @@ def measure(name: str) -> dict[str, float]:
             ("embedding", predictor.scorer.rank_all),
         ):
             ranks = rank_triples(score_all, hidden, known, device).filtered
-            for facts, own in (("", about), (", other facts", ~about)):
+            for facts, own in {"": about, ", test": about & tested, ", other facts": ~about}.items():
                 result[f"{part}, {label}{facts}"] = round(Metrics.of(ranks[:, own]).mrr, 4)
     return result | {"triples": int(about.sum())}
 

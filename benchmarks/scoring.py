@@ -1,6 +1,8 @@
 """`score` on lists whose truth is known, and its speed and memory.
 
-python benchmarks/scoring.py [codex-s] [fb15k-237]
+python benchmarks/scoring.py [codex-s] [fb15k-237] [fb15k-237:valid]
+
+`:valid` gives the validation split to `--valid`. The speed is measured with the plain FB15k-237.
 """
 
 import sys
@@ -41,7 +43,7 @@ def quality(workspace: Session, rows: list[Triple], true: set[Triple]) -> dict[s
     return {name: round(float(value), 3) for name, value in figures.items()}
 
 
-def measure(name: str) -> dict[str, object]:
+def measure(name: str, valid: str = "") -> dict[str, object]:
     data, random = load(name), np.random.default_rng(0)
     true, graph = {*data.valid, *data.test}, data.graph
     held_out = (encoded := graph.encode(true))[encoded.min(1) >= 0]
@@ -53,8 +55,7 @@ def measure(name: str) -> dict[str, object]:
 
     with fresh_workspace() as workspace:
         options = ["--top", 5000, "--min-confidence", 0]
-        if name == "fb15k-237":  # its test facts are unlike its training facts
-            options += ["--valid", split_file(name, "valid")]
+        options += ["--valid", split_file(name, valid)] if valid else []
         run(workspace, "complete", split_file(name, "train"), *options)
         lists = {"test and rewired": data.test + corruptions(len(data.test))}
         if name == "codex-s":
@@ -64,12 +65,12 @@ def measure(name: str) -> dict[str, object]:
             lists["mostly false"] = data.test[ninth] + false
             lists["its own candidates"] = list(workspace.store.confidences())
         found: dict[str, object] = {k: quality(workspace, rows, true) for k, rows in lists.items()}
-        for size in SIZES if name == "fb15k-237" else ():
+        for size in SIZES if name == "fb15k-237" and not valid else ():
             rows = corruptions(size)
             found[f"{len(rows)} rows"] = scored(workspace, rows)[1]
     return found
 
 
 if __name__ == "__main__":
-    for case in sys.argv[1:] or ("codex-s", "fb15k-237"):
-        record("scoring", {case: measure(case)})
+    for case in sys.argv[1:] or ("codex-s", "fb15k-237", "fb15k-237:valid"):
+        record("scoring", {case: measure(*case.split(":"))})

@@ -37,6 +37,9 @@ SHOWN_EDGES, SHOWN_RELATIONS, SHOWN_SUSPECTS = 10, 15, 5
 @click.option("--write", is_flag=True, help="Needed to write to a database with your own graph.")
 @click.option("--dry-run", is_flag=True, help="Store nothing: no facts, model or candidates.")
 @click.option("--new-only", is_flag=True, help="Print only edges that the last run did not list.")
+@click.option(
+    "--update", is_flag=True, help="Use the saved model, if the graph has changed little."
+)
 @loading_options
 @training_options
 def complete(call: Invocation, files: tuple[Path, ...], **options: Any) -> None:
@@ -94,7 +97,8 @@ def demo(call: Invocation) -> None:
 def _print_summary(done: "Completion", *, new_only: bool = False) -> None:
     from kgstore.service.trust import basis
 
-    line(f"Learned from {done.facts:,} facts and {done.rules:,} rules in {done.seconds:.0f} s.")
+    did = "Used the saved model on" if done.updated else "Learned from"
+    line(f"{did} {done.facts:,} facts and {done.rules:,} rules in {done.seconds:.0f} s.")
     line(done.summary)
     print_properties(done.properties)
     print_directions(done.undirected, done.looks_undirected)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kgstore.adjacency import Doubles, Ints
 from kgstore.service.registry import Model
 
 DIGITS = 4
@@ -24,13 +25,19 @@ def missing_shares(model: Model) -> list[float] | list[None]:
     return [round(share, DIGITS) for share in completeness.shares[:, 0].tolist()]
 
 
+def lacking_facts(model: Model) -> Doubles:
+    """How many the graph lacked when the model was trained: likeliest, least and most."""
+    completeness = model.predictor.confidence.completeness
+    assert completeness
+    return _facts(model) @ (completeness.shares / (1 - completeness.shares))
+
+
 def estimate(model: Model) -> Estimate:
     confidence = model.predictor.confidence
     if confidence.completeness is None:
         return Estimate(None, False, "There is no estimate of how much this graph lacks.")
     shares, slight = confidence.completeness.shares, confidence.config.completeness.slight
-    facts = np.bincount(model.graph.once_each(model.trained)[:, 1], minlength=len(shares))
-    lacking = facts @ (shares / (1 - shares))
+    facts, lacking = _facts(model), lacking_facts(model)
     share, least, most = (lacking / (lacking + facts.sum())).tolist()
     # A small relation's share may come to less than one fact.
     complete = bool(((shares[:, 0] < slight) | ((facts * shares[:, 0]).round() == 0)).all())
@@ -47,3 +54,8 @@ def estimate(model: Model) -> Estimate:
             f" It gives little to go on, and could lack anything from {least:.0%} to {most:.0%}."
         )
     return Estimate(round(share, DIGITS), complete, words)
+
+
+def _facts(model: Model) -> Ints:
+    relations = model.graph.once_each(model.trained)[:, 1]
+    return np.bincount(relations, minlength=model.scorer.relation_count)

@@ -29,7 +29,7 @@ from kgstore.service.arguments import (
     Table,
     Tables,
 )
-from kgstore.service.completeness import missing_shares
+from kgstore.service.completeness import estimate, missing_shares
 from kgstore.service.graph import Engine, find_rules, require_write, write_rules
 from kgstore.service.inference import Inference
 from kgstore.service.ingestion import Ingested, directions, ingest_facts, with_directions
@@ -40,6 +40,7 @@ from kgstore.service.runs import write_candidates
 from kgstore.service.session import Session
 from kgstore.service.training import TrainingRequest, fit
 from kgstore.service.trust import BandCount, count_bands
+from kgstore.service.updating import current_model
 from kgstore.store.directions import reverses
 from kgstore.symmetry import seeming_undirected
 
@@ -59,6 +60,7 @@ class Completion:
     candidates: int
     run: str | None  # None: nothing was written
     model: str
+    updated: bool  # the saved model served, and none was trained
     facts: int
     rules: int
     ingested: Ingested | None
@@ -95,6 +97,7 @@ def complete(
     write: bool = False,
     dry_run: bool = False,
     new_only: bool = False,
+    update: bool = False,
     model: str = FUSED,
     name: str | None = None,
     valid: Table | None = None,
@@ -162,17 +165,26 @@ def complete(
 
     with stage("mining rules", seconds):
         rules = find_rules(session, graph, engine, support_for(graph), MIN_JACCARD)
-    try:
-        fitted, trained = fit(session, graph, request, rules, save=not dry_run)
-    except KgstoreError as error:
-        raise KgstoreError(f"{error}{_take_back(session, ingested)}") from error
+    fitted = None
+    if update:
+        with stage("opening the model", seconds):
+            fitted = current_model(session, graph, request)
+    updated = fitted is not None
+    if fitted is None:
+        try:
+            fitted, trained = fit(session, graph, request, rules, save=not dry_run)
+        except KgstoreError as error:
+            raise KgstoreError(f"{error}{_take_back(session, ingested)}") from error
+        for step, spent in trained.stages.items():
+            seconds[step] = seconds.get(step, 0.0) + spent
+    completeness = estimate(fitted)
     with stage("predicting", seconds):
         inference, chosen = Inference(session, fitted), [*map(fitted.relation, wanted)]
         scored, predictor = inference.best_edges(chosen), inference.model.predictor
         scored = scored[scored.confidences > 0]
         floor = MIN_CONFIDENCE if min_confidence is None else min_confidence
         listed = found = scored[scored.confidences >= floor]
-        few = trained.completeness.looks_complete or not len(found.triples)
+        few = completeness.looks_complete or not len(found.triples)
         if few and min_confidence is None and len(found.triples) < BEST_FEW:
             listed = scored[:BEST_FEW]
     with stage("explaining", seconds):
@@ -194,23 +206,22 @@ def complete(
     triples = [(edge.head, edge.relation, edge.tail) for edge in edges]
     if not dry_run:
         remember_listed(session, triples, set(wanted or graph.relations))
-    for step, spent in trained.stages.items():
-        seconds[step] = seconds.get(step, 0.0) + spent
     return Completion(
         candidates=len(edges),
         run=run.id if run else None,
         model=fitted.name,
+        updated=updated,
         facts=len(graph.triples),
         rules=len(rules),
         ingested=ingested,
-        **vars(trained.completeness),
+        **vars(completeness),
         expected_right=sum(edge.confidence for edge in edges),
         bands=count_bands([edge.confidence for edge in edges]),
         reviews=predictor.correction.reviews,
         undirected=sorted(graph.undirected.intersection(graph.relations)),
         looks_undirected=seeming_undirected(graph),
-        properties=trained.properties,
-        audit=trained.audit,
+        properties=predictor.signals.properties,
+        audit=predictor.audit,
         relations=_yields(fitted, chosen, found, listed[:top]),
         edges=[edge for edge, own in zip(edges, triples, strict=True) if own not in earlier],
         seconds=perf_counter() - start,

@@ -13,6 +13,7 @@ from store_helpers import candidate, facts, fails, rows, run
 from kgstore.cypher import statement
 from kgstore.engine import rules as memory
 from kgstore.records import Rule, Step
+from kgstore.store import walks as store_walks
 
 ENTITIES, RELATIONS = "abcdefg", "pqr"
 entity, relation = st.sampled_from(ENTITIES), st.sampled_from(RELATIONS)
@@ -109,6 +110,23 @@ def test_the_files_run_as_pasted_into_browser(store, driver):
     assert pasted("paths") == [(path, 0.5)]
     mined = sorted(row[1:] for row in pasted("rules"))
     assert mined == [("from", 50, 1, 1), ("in", 50, 1, 1)]
+
+
+def test_a_hub_is_crossed_once_and_a_step_that_is_too_large_is_refused(cli, store, monkeypatch):
+    members = [(f"p{i}", "in", "all") for i in range(300)]
+    store.ingest(
+        facts(
+            [
+                *members,
+                *((h, r, t) for h, _, _ in members for r, t in [("at", "all"), ("at", h + "'s")]),
+            ]
+        )
+    )
+    monkeypatch.setattr(store_walks, "MAX_CROSSED", 3000)
+    found = cli.json("content", "in", "^in", "at", "--top", 4)
+    assert found["size"] == 300 * 301 and len(found["pairs"]) == 4
+    fails(cli("content", "at", "^at"), "more than 3,000 edges")
+    fails(cli("content", "at", "^at", "in"), "more than 3,000 edges")
 
 
 def test_the_commands(cli, store):

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from kgstore.errors import KgstoreError
 from kgstore.records import Rule, Step
 from kgstore.store.naming import relation_of
 from kgstore.store.view import View
+
+MAX_CROSSED = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -17,9 +20,13 @@ class RelationPath:
 
 def content_set(view: View, path: Sequence[Step], top: int) -> tuple[int, list[tuple[str, str]]]:
     steps = [{"relation": view.type_of(step.relation), "inverse": step.inverse} for step in path]
-    [(size, pairs)] = view.run(
-        "content", only=[step.relation for step in path], path=steps, top=top
-    )
+    only = [step.relation for step in path]
+    [(size, pairs)] = view.run("content", only=only, path=steps, top=top, most=MAX_CROSSED)
+    if size is None:
+        raise KgstoreError(
+            f"Counting the pairs that {' '.join(map(str, path))} joins would cross more than "
+            f"{MAX_CROSSED:,} edges in one step. Try a shorter path, or --label."
+        )
     return size, sorted((view.entity(h), view.entity(t)) for h, t in pairs)
 
 
