@@ -1,4 +1,4 @@
-"""What each signal adds to the default model's test MRR, and the time that it takes.
+"""What each signal adds to the default model's test MRR, and the processor time that it takes.
 
 python benchmarks/signals.py wn18rr codex-s
 
@@ -8,7 +8,7 @@ those facts with every signal, and again without each one.
 
 import sys
 from collections import Counter
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 import torch
@@ -36,8 +36,8 @@ def fitted(graph: Graph, hidden: np.ndarray) -> tuple[Signals, Counter[str]]:
     seconds = Counter[str]()
 
     def fit(kind: type, context: object) -> object:
-        start, signal = perf_counter(), kind.fit(context, budget)
-        seconds[kind.name] = perf_counter() - start
+        start, signal = process_time(), kind.fit(context, budget)
+        seconds[kind.name] = process_time() - start
         return signal
 
     return Signals.build(graph, CONFIG, torch.device("cpu"), SIGNALS, fit), seconds
@@ -54,11 +54,11 @@ def measure(name: str) -> dict[str, object]:
     for left_out in (None, *used):
         signals = every.without([left_out])
         ranker = fit_ranker(signals, gather_examples(signals, hidden, known, 1, 0), 0, np.inf)
-        start, predictor = perf_counter(), Predictor(signals, None, None, None, ranker)
+        start, predictor = process_time(), Predictor(signals, None, None, None, ranker)
         ranks = rank_triples(predictor.rank_all, test, known, signals.scorer.device).filtered
         table[f"without {left_out}" if left_out else "all"] = {
             "mrr": round(Metrics.of(ranks).mrr, 4),
-            "ms_a_query": round(1000 * (perf_counter() - start) / ranks.size, 2),
+            "ms_a_query": round(1000 * (process_time() - start) / ranks.size, 2),
             "seconds_to_fit": round(seconds[left_out] if left_out else seconds.total(), 1),
         }
     return table

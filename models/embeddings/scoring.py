@@ -16,7 +16,7 @@ CPU_CHUNK_SCORES = 2**22
 GPU_SCORES = 2**27  # 512 MiB, shared by the threads that each have a chunk on the GPU
 MIN_CHUNK_ROWS = 32  # fewer, and reading the entities takes longer than multiplying by them
 MIN_WIDTH = 8192  # about what a shortlist's columns take, in a graph with fewer entities
-MIN_THREAD_ROWS = 4  # fewer do not repay a thread
+MIN_THREAD_ROWS = 32  # fewer do not repay a thread
 SMALL_K = 200  # for a larger one, sorting is the faster
 PAIRS_AT_ONCE = 2048  # their embeddings then stay in the cache
 
@@ -33,7 +33,7 @@ def query_chunks(steps: Ints, entity_count: int, device: torch.device) -> Iterat
 
 
 def thread_chunks(queries: Ints, width: int, device: torch.device) -> list[Ints]:
-    """`query_chunks` for one thread each. Even a few queries are shared out among the cores."""
+    """`query_chunks` for one thread each. Even one chunk is shared out among the cores."""
     chunks = [*query_chunks(queries[:, 1], max(width, MIN_WIDTH), device)]
     if len(chunks) == 1:
         return np.array_split(chunks[0], min(len(queries) // MIN_THREAD_ROWS + 1, thread_count()))
