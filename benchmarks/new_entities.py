@@ -43,7 +43,11 @@ def measure(name: str) -> dict[str, float]:
             ("embedding", predictor.scorer.rank_all),
         ):
             ranks = rank_triples(score_all, hidden, known, device).filtered
-            for facts, own in {"": about, ", test": about & tested, ", other facts": ~about}.items():
+            for facts, own in {
+                "": about,
+                ", test": about & tested,
+                ", other facts": ~about,
+            }.items():
                 result[f"{part}, {label}{facts}"] = round(Metrics.of(ranks[:, own]).mrr, 4)
     return result | {"triples": int(about.sum())}
 

@@ -8,7 +8,6 @@ from typing import Any
 from kgstore.errors import KgstoreError
 from kgstore.files import writing
 from kgstore.files.review import review_table, suspects_table
-from kgstore.models.embeddings.base import EmbeddingModel
 from kgstore.records import Candidate, Suspect
 from kgstore.service.arguments import Count, Names, Share
 from kgstore.service.outputs import Output
@@ -97,6 +96,8 @@ def export_embeddings(
     session: Session, path: str | PathLike[str], *, use: str | None = None, force: bool = False
 ) -> Export:
     """Write each entity's vector from the model named `use`, or from the default one."""
+    from kgstore.models.embeddings.base import EmbeddingModel  # torch is slow to import
+
     output = Output(session, path, "embeddings", writing.TABLE_FORMATS, force=force)
     model = session.inference(use, "cpu").model
     if not isinstance(model.scorer, EmbeddingModel):

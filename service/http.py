@@ -86,6 +86,8 @@ class ServedModel:
         graph = self.latest.model.predictor.graph
         head, relation, _ = graph.decode(graph.triples[:1])[0]
         self.latest.predict(head, [relation])  # compiles and indexes, so that no request waits
+        for signal in self.latest.model.predictor.signals.members.values():
+            signal.warm()
 
     async def ask(self, question: Callable[[Inference], Result]) -> Result:
         self._waiting += 1

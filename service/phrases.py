@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterable
 from functools import cache
+from typing import TYPE_CHECKING
 
 from kgstore.graph import Graph
-from kgstore.models.signals.base import Walk
+
+if TYPE_CHECKING:
+    from kgstore.models.signals.base import Walk
 
 _PREPOSITIONS = {"in", "on", "at", "of", "to", "by", "with", "from", "for", "under", "into"}
 _VERBS = {"is", "are", "was", "were", "has", "have", "had", "can", "may", "does"}
@@ -48,7 +51,7 @@ def stated(graph: Graph, triples: Iterable[Iterable[int]]) -> str:
     return ", and ".join(filter(None, [", ".join(clauses[:-1]), *clauses[-1:]]))
 
 
-def walked(graph: Graph, *walks: Walk) -> str:
+def walked(graph: Graph, *walks: "Walk") -> str:
     """The facts along these walks."""
     steps = (own for w in walks for own in zip(w.entities, w.steps, w.entities[1:], strict=False))
     return stated(graph, ((t, s // 2, h) if s % 2 else (h, s // 2, t) for h, s, t in steps))

@@ -39,6 +39,15 @@ def test_help_lists_every_command_and_imports_nothing_heavy():
     assert not {"numpy", "pandas", "torch", "neo4j", "rich", "numba"} & set(modules.split())
 
 
+def test_work_that_needs_no_model_does_not_wait_for_torch():
+    modules = ("export", "graph", "ingestion", "review", "page.app", "page.report")
+    code = (
+        f"import sys, {', '.join(f'kgstore.service.{own}' for own in modules)}; print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"torch", "dgl", "lightgbm", "numba"} & set(loaded)
+
+
 @pytest.mark.parametrize("name", [name for name in COMMANDS if name != "db"])
 def test_every_command_takes_the_shared_options(bare_cli, name):
     text = bare_cli(name, "--help").stdout

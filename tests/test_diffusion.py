@@ -32,8 +32,9 @@ def page_rank(graph, steps=10, damping=0.8):
 @given(graphs)
 def test_its_columns_are_those_of_personalised_pagerank(graph):
     schema, everyone = Schema(graph, PipelineConfig().schema), range(graph.entity_count)
-    signal = Diffusion(Context(schema, DiffusionConfig(least_message=1e-12), "cpu", []))
+    signal = Diffusion(Context(schema, DiffusionConfig(least_message=1e-12, warmed=2), "cpu", []))
     edges = np.array([(h, s, t) for h in everyone for s in (0, 1) for t in everyone])
+    signal.warm()  # the rest are diffused when they are asked for
     (mass, degrees), facts = page_rank(graph), both_ways(graph.triples).tolist()
 
     def votes(head, step, tail):

@@ -175,6 +175,9 @@ class Signal(Generic[Config]):
         """The costly pass over a chunk. Unless `exact`, nothing is proposed, and it may sample."""
         return Prepared(self)
 
+    def warm(self) -> None:
+        """Do now what it would otherwise do as queries first need it."""
+
     def width(self, *, exact: bool) -> int:
         """How many numbers `prepare` holds for each query."""
         return 0

@@ -7,7 +7,7 @@ import numpy as np
 from kgstore.adjacency import Floats, Ints, places_in_groups
 from kgstore.engine.nearness import NEARNESS, Reach, describe_nearness
 from kgstore.models.embeddings.scoring import thread_chunks
-from kgstore.models.gnn.diffusion import DiffusionSettings, links_of
+from kgstore.models.gnn.diffusion import SOURCES_AT_ONCE, DiffusionSettings, links_of
 from kgstore.models.signals.base import (
     Column,
     Context,
@@ -20,6 +20,7 @@ from kgstore.models.signals.base import (
     best_conclusions,
     new_answers,
 )
+from kgstore.threads import map_chunks
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class DiffusionConfig(SignalConfig, DiffusionSettings):
     shortlist: int = 32
     share: float = 0.05
     concluded: int = 4  # answers to each query that may enter the whole graph's list
+    warmed: int = 50_000  # entities that a server prepares as it starts, which takes seconds
 
 
 class Diffusion(Signal[DiffusionConfig]):
@@ -47,6 +49,10 @@ class Diffusion(Signal[DiffusionConfig]):
 
     def prepare(self, queries: Ints, *, exact: bool) -> Prepared:
         return Proposing(self, lambda k: self.propose(queries, k)[:2])
+
+    def warm(self) -> None:
+        busiest = np.argsort(-self.graph.degrees)[: self.config.warmed]
+        map_chunks(self._reach_of, np.array_split(busiest, len(busiest) // SOURCES_AT_ONCE + 1))
 
     def features(self, table: FeatureTable) -> Floats:
         reach, degrees = self._reach_of(table.edges[:, ::2]), links_of(self.graph).degrees
