@@ -58,11 +58,11 @@ def record(name: str, results: dict[str, Any]) -> None:
 
 
 class PeakMemory:
-    """The peak of the summed resident memory of this process, its children and `pids`."""
+    """The peak of the summed resident memory of this process `itself`, its children and `pids`."""
 
-    def __init__(self, *pids: int) -> None:
+    def __init__(self, *pids: int, itself: bool = True) -> None:
         self.bytes = 0
-        self._pids = pids
+        self._pids = (*pids, os.getpid()) if itself else pids
         self._done = threading.Event()
         self._watcher = threading.Thread(target=self._watch, daemon=True)
 
@@ -87,7 +87,7 @@ class PeakMemory:
     def _sample(self) -> None:
         children = (child.pid for child in psutil.Process().children(recursive=True))
         total = 0
-        for pid in {os.getpid(), *children, *self._pids}:
+        for pid in {*children, *self._pids}:
             with suppress(psutil.NoSuchProcess):
                 total += psutil.Process(pid).memory_info().rss
         self.bytes = max(self.bytes, total)

@@ -3,7 +3,8 @@
 python benchmarks/waits.py demo fb15k-237 --baseline VENV
 
 VENV is an environment with another version of kgstore. The two take turns at each job, each in a
-workspace of its own. A job that a version lacks has no figure for it.
+workspace of its own. A job that a version lacks has no figure for it. Memory leaves out Neo4j's.
+Run it twice, since the first run also compiles code.
 """
 
 import json
@@ -71,7 +72,8 @@ class Case:
             "score": ["score", file("gaps.tsv")],
             "evaluate": ["evaluate", "--test", file("gaps.tsv")],
             "compose": ["compose", relation, f"^{relation}", "--name", "composed"],
-            "synonyms": ["synonyms", relation],
+            "train --model rpe": ["train", "--model", "rpe", "--epochs", 1],
+            "synonyms": ["synonyms", relation, "--use", "rpe"],
             "export facts": ["export", "facts", "facts.parquet"],
             "export candidates": ["export", "candidates", "candidates.csv"],
             "report": ["report"],
@@ -101,7 +103,7 @@ class Install:
 
     def command(self, case: Case, arguments: list[object]) -> Figures | None:
         output, start = self.folder / "output.json", perf_counter()
-        with output.open("w") as file, PeakMemory() as memory:
+        with output.open("w") as file, PeakMemory(itself=False) as memory:
             done = subprocess.run(self._line(*arguments), cwd=self.folder, stdout=file, check=False)
         if done.returncode == USAGE_ERROR:
             return None
@@ -116,7 +118,7 @@ class Install:
     def methods(self, case: Case) -> dict[str, Figures]:
         script = Path(__file__).with_name("waits_in_python.py")
         line = [self.programs / "python", script, case.folder, *case.gaps[0]]
-        with PeakMemory() as memory:
+        with PeakMemory(itself=False) as memory:
             seconds = json.loads(subprocess.check_output(line, cwd=self.folder))
         found = {f"Project.{name}": {"seconds": own} for name, own in seconds.items()}
         return found | {"Project": {"gigabytes": memory.gigabytes}}
@@ -133,7 +135,7 @@ class Install:
             "candidates": REQUESTS * [{}],
         }
         found = {}
-        with self._serving() as client, PeakMemory() as memory:
+        with self._serving() as client, PeakMemory(itself=False) as memory:
             for route, requests in asked.items():
                 replies = [client.get(f"/{route}", params=own) for own in requests]
                 times = [1000 * own.raise_for_status().elapsed.total_seconds() for own in replies]
