@@ -168,7 +168,7 @@ def complete(
     fitted = None
     if update:
         with stage("opening the model", seconds):
-            fitted = current_model(session, graph, request)
+            fitted = current_model(session, graph, request, save=not dry_run)
     updated = fitted is not None
     if fitted is None:
         try:

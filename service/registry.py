@@ -108,8 +108,13 @@ def open_model(
     device: str,
     stored: Graph,
     properties: Callable[[], Properties],
+    *,
+    save: bool = True,
 ) -> Model:
-    """The model named `use`, or else the default predictor, or else the only model there is."""
+    """The model named `use`, or else the default predictor, or else the only model there is.
+
+    `save` is for the vectors of any text that is new.
+    """
     place, name = choose_device(device), choose_model(workspace, use)
     if use is None:
         log.info("Using the model %r.", name)
@@ -122,7 +127,7 @@ def open_model(
     training = TypeAdapter(Training).validate_python(document["training"])
     graph = replace(graph, properties=properties()) if document["described"] else graph
     if training.text_model is not None and Encoder.name in document["described"]:
-        graph = with_text_vectors(graph, training.text_model, device, workspace.home, save=True)
+        graph = with_text_vectors(graph, training.text_model, device, workspace.home, save=save)
     predictable = graph.with_relations(len(relations))
     same_database = document["database"] == workspace.store.database_id
     needed = SAME_DATABASE_SHARE if same_database else OTHER_DATABASE_SHARE

@@ -15,10 +15,12 @@ from kgstore.service.registry import Model, open_model
 from kgstore.service.session import Session
 from kgstore.service.training import TrainingRequest, validation_facts
 
-MOST_FILLED = 0.2  # of the missing facts. Filling so many moves no edge's chance by more than 0.06
+MOST_FILLED = 0.2  # of the missing facts. At random, that moves no edge's chance by more than 0.06
 
 
-def current_model(session: Session, graph: Graph, request: TrainingRequest) -> Model | None:
+def current_model(
+    session: Session, graph: Graph, request: TrainingRequest, *, save: bool
+) -> Model | None:
     """The saved model, open on this graph. If it no longer fits, say why."""
 
     def properties() -> Properties:
@@ -26,7 +28,7 @@ def current_model(session: Session, graph: Graph, request: TrainingRequest) -> M
 
     name, device = request.name, request.training.device
     try:
-        model = open_model(session, name, device, graph, properties)
+        model = open_model(session, name, device, graph, properties, save=save)
     except KgstoreError:
         obstacle: str | None = f"no saved model {name!r} opens on this graph"
     else:
@@ -71,4 +73,4 @@ def _filled_gaps(model: Model) -> str | None:
     then = replace(predictor, signals=predictor.signals.over(graph.with_triples(model.trained)))
     if (filled := (then.score(added).confidences >= MIN_CONFIDENCE).sum()) <= most:
         return None
-    return f"{filled:,} of the model's own candidates have become facts"
+    return f"the model's own candidates have filled {filled:,} of the gaps"

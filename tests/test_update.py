@@ -32,7 +32,7 @@ def test_it_lists_what_new_facts_imply_and_leaves_the_model_alone(cli, workspace
             [],
             "of the facts have changed",
         ),
-        (HIDDEN[::2], [], "own candidates have become facts"),
+        (HIDDEN[::2], [], "own candidates have filled"),
         ([("person1", "hates", "person2")], [], "the relation 'hates' is new"),
         (NEWCOMER, ["--undirected", "likes"], "direction has changed"),
         (NEWCOMER, ["--seed", 1], "other options"),
