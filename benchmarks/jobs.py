@@ -33,7 +33,7 @@ def run(workspace: Session, *arguments: object) -> tuple[Any, dict[str, float]]:
     """A command's JSON, and its time and peak memory, with Neo4j's start and memory included."""
     command = [PROGRAM, "--json", "--home", workspace.home, *map(str, arguments)]
     start = perf_counter()
-    with PeakMemory(workspace.server.start().pid) as memory:
+    with PeakMemory(workspace.server.start().pid, itself=False) as memory:
         output = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
     cost = {"seconds": round(perf_counter() - start, 1), "gigabytes": memory.gigabytes}
     return json.loads(output), cost | {"threads": thread_count()}
